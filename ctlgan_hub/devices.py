@@ -1,0 +1,30 @@
+"""The choice of device and precision."""
+
+import torch
+
+
+def best_device() -> torch.device:
+    """CUDA, else MPS, else the CPU."""
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def gains_from_bf16(device: torch.device) -> bool:
+    """Whether the hardware computes bf16 natively. Emulated bf16 is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def fast_precision(device: torch.device) -> torch.autocast:
+    """Autocast to bf16 where that is faster, and do nothing elsewhere."""
+    if gains_from_bf16(device):
+        return torch.autocast(device.type, torch.bfloat16)
+    return torch.autocast("cpu", enabled=False)
+
+
+def compute_dtype(like: torch.Tensor) -> torch.dtype:
+    """The precision that a convolution would run at on this tensor."""
+    kind = like.device.type
+    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else like.dtype

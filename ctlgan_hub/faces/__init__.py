@@ -1,0 +1,1 @@
+"""Reading pictures, and finding, aligning and pasting back the faces in them."""

@@ -1,0 +1,45 @@
+"""The parts of a portrait: the parser's classes, and fixed places in the aligned frame."""
+
+from enum import IntEnum
+
+import numpy as np
+from PIL import Image
+
+
+class Region(IntEnum):
+    BACKGROUND = 0
+    SKIN = 1
+    NOSE = 2
+    GLASSES = 3
+    EYES = 4
+    BROWS = 5
+    EARS = 6
+    MOUTH = 7
+    LIPS = 8
+    HAIR = 9
+    HAT = 10
+    NECK = 11
+    CLOTHES = 12
+
+
+UNLABELLED = 255
+
+# CelebAMask-HQ's 19 classes in order: sides are merged, an earring is clothing and a necklace is neck.
+_CELEBA = (
+    "BACKGROUND SKIN NOSE GLASSES EYES EYES BROWS BROWS EARS EARS MOUTH LIPS LIPS HAIR HAT CLOTHES NECK NECK CLOTHES"
+)
+_FROM_CELEBA = [int(Region[name]) for name in _CELEBA.split()] + [UNLABELLED] * (256 - 19)
+
+# Left, top, right, bottom, as shares of the aligned frame.
+_CHEEKS = ((0.33, 0.56, 0.41, 0.64), (0.59, 0.56, 0.67, 0.64))
+
+
+def from_celeba(mask: Image.Image) -> Image.Image:
+    """Turn a CelebAMask-HQ label picture into one of `Region` values."""
+    return mask.point(_FROM_CELEBA)
+
+
+def cheek_brightness(face: Image.Image) -> float:
+    """Mean grey level of both cheeks of an aligned face, from 0 to 1."""
+    cheeks = [face.crop([round(share * face.width) for share in box]).convert("L") for box in _CHEEKS]  # type: ignore[arg-type]
+    return float(np.mean([np.mean(cheek) for cheek in cheeks])) / 255

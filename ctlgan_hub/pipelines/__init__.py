@@ -1,0 +1,1 @@
+"""Inference: from photos to portraits."""

@@ -1,0 +1,38 @@
+"""Pictures as tensors: [batch, 3, height, width] in [-1, 1], channels last in memory."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+
+def from_bytes(pixels: Tensor) -> Tensor:
+    """Convert uint8 [batch, height, width, 3]."""
+    return pixels.permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
+
+
+def to_tensor(pictures: Sequence[Image.Image], device: torch.device | str = "cpu") -> Tensor:
+    """Stack RGB pictures of one size."""
+    return from_bytes(torch.from_numpy(np.stack([np.asarray(picture) for picture in pictures])).to(device))
+
+
+def to_pictures(batch: Tensor) -> list[Image.Image]:
+    pixels = batch.detach().float().mul(127.5).add_(128).clamp_(0, 255).byte()
+    return [Image.fromarray(array) for array in pixels.permute(0, 2, 3, 1).contiguous().cpu().numpy()]
+
+
+def luminance(batch: Tensor) -> Tensor:
+    """Rec. 601 luma, [batch, 1, height, width]."""
+    return 0.299 * batch[:, 0:1] + 0.587 * batch[:, 1:2] + 0.114 * batch[:, 2:3]
+
+
+def contact_sheet(rows: Sequence[Tensor]) -> Image.Image:
+    """Lay out batches of equal-sized pictures, one batch a row."""
+    height, width = rows[0].shape[2:]
+    sheet = Image.new("RGB", (width * max(len(row) for row in rows), height * len(rows)), "white")
+    for y, row in enumerate(rows):
+        for x, picture in enumerate(to_pictures(row)):
+            sheet.paste(picture, (x * width, y * height))
+    return sheet

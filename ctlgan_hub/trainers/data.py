@@ -1,0 +1,107 @@
+"""Batches streamed from folders. A batch depends only on the seed and its number, so resume is exact."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.read import Source, list_pictures, read_picture
+from ctlgan_hub.faces.regions import UNLABELLED, cheek_brightness, from_celeba
+from ctlgan_hub.tensors import from_bytes
+from ctlgan_hub.trainers import augment
+from ctlgan_hub.trainers.harness import Run
+from ctlgan_hub.trainers.settings import RunSettings, setting
+
+SIZE = 256
+
+
+@dataclass(frozen=True)
+class DataSettings(RunSettings):
+    faces: tuple[str, ...] = setting((), "folders of aligned faces; each folder is drawn from equally often")
+    masks: str = setting("", "CelebAMask-HQ label pictures, named like the faces of the first folder")
+    extras: tuple[str, ...] = setting((), "folders of other pictures that the base should also reproduce")
+    workers: int = setting(0, "processes that read pictures")
+
+
+def read_square(source: Source) -> Image.Image:
+    picture = read_picture(source)
+    return picture if picture.size == (SIZE, SIZE) else ImageOps.fit(picture, (SIZE, SIZE), Image.Resampling.LANCZOS)
+
+
+def balance(brightness: Sequence[float]) -> np.ndarray:
+    """The chance of drawing each face: rare skin tones count for more, by the root of their rarity, up to 4 times."""
+    bins = np.minimum((np.asarray(brightness) * 10).astype(int), 9)
+    counts = np.bincount(bins)
+    weights = np.minimum(np.sqrt(counts.max() / counts[bins]), 4)
+    return weights / weights.sum()
+
+
+class Faces(Dataset[tuple[Tensor, Tensor]]):
+    """Item `n` is the whole of batch `n`: `plain` aligned photos, then `varied` pictures of any framing and look."""
+
+    def __init__(self, settings: DataSettings, plain: int, varied: int) -> None:
+        if not settings.faces:
+            raise CtlganError("--faces must name at least one folder of aligned faces")
+        folders = [list_pictures(folder) for folder in settings.faces]
+        self.files = [file for folder in folders for file in folder]
+        self.labelled = len(folders[0]) if settings.masks else 0
+        self.extras = list_pictures(settings.extras)
+        with ThreadPoolExecutor() as pool:
+            tones = [list(pool.map(lambda file: cheek_brightness(read_picture(file)), folder)) for folder in folders]
+        self.chances = np.concatenate([balance(folder) for folder in tones]).cumsum()
+        self.settings, self.plain, self.varied = settings, plain, varied
+
+    def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
+        rng = np.random.default_rng([self.settings.seed, number])
+        rows = [self._plain(rng) for _ in range(self.plain)] + [self._varied(rng) for _ in range(self.varied)]
+        pictures, labels = (torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True))
+        return pictures, labels
+
+    def _plain(self, rng: np.random.Generator, labelled: bool = False) -> augment.Labelled:
+        index = int(self.chances.searchsorted(rng.uniform(0, self.chances[self.labelled - 1 if labelled else -1])))
+        picture, labels = read_square(self.files[index]), Image.new("L", (SIZE, SIZE), UNLABELLED)
+        if index < self.labelled:
+            with Image.open(Path(self.settings.masks, Path(str(self.files[index])).stem + ".png")) as mask:
+                labels = from_celeba(mask.resize((SIZE, SIZE), 0))
+        if rng.random() < 0.5:
+            picture, labels = ImageOps.mirror(picture), ImageOps.mirror(labels)
+        return augment.jitter(picture, labels, rng) if rng.random() < 0.5 else (picture, labels)
+
+    def _varied(self, rng: np.random.Generator) -> augment.Labelled:
+        if self.extras and rng.random() < 0.12:
+            picture = read_square(self.extras[rng.integers(len(self.extras))])
+            picture = augment.recolour(picture, rng) if rng.random() < 0.5 else picture
+            labels = Image.new("L", (SIZE, SIZE), UNLABELLED)
+        else:
+            picture, labels = self._plain(rng, labelled=rng.random() < 0.8)
+            picture = augment.restyle(picture, rng) if rng.random() < 0.6 else picture
+        change = (augment.reframe, augment.crop_tightly, augment.jitter)[rng.choice(3, p=(0.45, 0.2, 0.35))]
+        return change(picture, labels, rng)
+
+    def batch(self, number: int, device: torch.device) -> tuple[Tensor, Tensor]:
+        return _move(*self[number], device)
+
+    def stream(self, run: Run, done: int) -> Iterator[tuple[Tensor, Tensor]]:
+        """This process's batches, from its `done`-th on."""
+        count = run.accelerator.num_processes
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=itertools.count(done * count + run.accelerator.process_index, count),
+            num_workers=self.settings.workers,
+            pin_memory=run.device.type == "cuda",
+        )
+        return (_move(pictures, labels, run.device) for pictures, labels in loader)
+
+
+def _move(pictures: Tensor, labels: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
+    overlap = device.type == "cuda"
+    return from_bytes(pictures.to(device, non_blocking=overlap)), labels.to(device, non_blocking=overlap)

@@ -1,0 +1,222 @@
+"""The loop that every trainer runs in: budget, schedule, seeds, logging, checkpoints and resume."""
+
+import dataclasses
+import json
+import math
+import signal
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from PIL import Image
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from ctlgan_hub.devices import fast_precision
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.files import staged
+from ctlgan_hub.trainers.settings import RunSettings
+
+CHECKPOINT = "checkpoint.pt"
+_MAY_CHANGE_ON_RESUME = {"output", "steps", "seconds", "resume", "overwrite", "save_every", "log_with", "progress"}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Where a run stands: steps done, seconds spent, and the share of its budget that they used."""
+
+    step: int
+    seconds: float
+    done: float
+
+
+class Trainer(nn.Module, ABC):
+    """One training problem. Its `state_dict` is its checkpoint."""
+
+    warm_up = 0.03  # shares of the run
+    cool_down = 0.6
+
+    @abstractmethod
+    def groups(self) -> list[dict[str, Any]]:
+        """Adam's parameter groups. A generator and its discriminator step together."""
+
+    @abstractmethod
+    def losses(self, moment: Moment) -> dict[str, Tensor]:
+        """Weighted terms, whose sum is minimised."""
+
+    @abstractmethod
+    def preview(self) -> Image.Image:
+        """A grid of samples."""
+
+    @abstractmethod
+    def export(self, folder: Path) -> None:
+        """Save the result."""
+
+    def start(self, draws: int) -> None:
+        """Called once before the loop, with the number of times that `losses` has already been called."""
+
+    def after_step(self, moment: Moment) -> None:
+        """Called once the weights have moved."""
+
+    def learning_rate(self, moment: Moment) -> float:
+        """A linear rise, a plateau, then a linear fall almost to zero."""
+        return min(1.0, 0.05 + moment.done / self.warm_up, 0.01 + (1 - moment.done) / self.cool_down)
+
+
+class Run:
+    """Made before the trainer, so that a bad output folder is refused early and initial weights are seeded."""
+
+    def __init__(self, settings: RunSettings) -> None:
+        self.settings = settings
+        self.folder = Path(settings.output) if settings.output else None
+        if settings.resume and not (self.folder and (self.folder / CHECKPOINT).exists()):
+            raise CtlganError(f"--resume needs an unfinished run, and {settings.output!r} has no {CHECKPOINT}")
+        if self.folder and self.folder.exists() and any(self.folder.iterdir()):  # noqa: SIM102
+            if not (settings.resume or settings.overwrite):
+                raise CtlganError(f"{self.folder} is not empty: choose another --output, or pass --overwrite")
+        self.accelerator = Accelerator(log_with=settings.log_with or None, project_dir=self.folder)
+        self.device = self.accelerator.device
+        self.accelerator.wait_for_everyone()
+        torch.manual_seed(settings.seed)
+
+    def autocast(self) -> Any:
+        """The launcher's mixed precision if it names one, else bf16 where the hardware gains."""
+        return fast_precision(self.device) if self.accelerator.mixed_precision == "no" else self.accelerator.autocast()
+
+    def compile(self, function: Function) -> Function:
+        """Compile a hot function if the launcher names a `--dynamo_backend`."""
+        backend = self.accelerator.state.dynamo_plugin.backend.value.lower()
+        return function if backend == "no" else torch.compile(function, backend=backend, dynamic=False)  # type: ignore[return-value]
+
+    def fit(self, trainer: Trainer, on_step: Callable[[Moment], bool | None] | None = None) -> Moment:
+        """Train until the budget ends, `on_step` returns True or the user presses Ctrl-C; then save the result."""
+        settings, accelerator = self.settings, self.accelerator
+        trainer.to(self.device)
+        optimiser = torch.optim.Adam(trainer.groups(), fused=True)
+        rates = [group["lr"] for group in optimiser.param_groups]
+        moment = self._restore(trainer, optimiser) if settings.resume else self._moment(0, 0.0)
+        trainer.start(moment.step)
+        accelerator.init_trackers("logs")
+
+        # Reading a loss makes the CPU wait for the GPU.
+        report_every = 20 if self.device.type == "cuda" else 1
+        began, saved, stop = time.monotonic() - moment.seconds, moment.seconds, False
+        hidden = not (settings.progress and accelerator.is_main_process)
+        shape = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining} {desc}"
+        bar = tqdm(total=1.0, initial=moment.done, bar_format=shape, disable=hidden, mininterval=1)
+        with bar, _interruption() as interrupted:
+            while moment.done < 1 and not stop:
+                for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                    group["lr"] = rate * trainer.learning_rate(moment)
+                terms = self._step(trainer, optimiser, moment)
+                seconds, stop = self._agree(time.monotonic() - began, interrupted.is_set())
+                moment = self._moment(moment.step + 1, seconds)
+                trainer.after_step(moment)
+                due = seconds - saved >= settings.save_every
+                if moment.step % report_every == 0 or due or stop or moment.done >= 1:
+                    bar.set_description_str(self._report(terms, moment), refresh=False)
+                    bar.update(moment.done - bar.n)
+                if on_step and on_step(moment):
+                    stop = True
+                if due and moment.done < 1 and not stop:
+                    self._save(trainer, optimiser, moment)
+                    saved = seconds
+        self._save(trainer, optimiser, moment)
+        for tracker in accelerator.trackers:
+            tracker.finish()
+        return moment
+
+    def _step(self, trainer: Trainer, optimiser: torch.optim.Optimizer, moment: Moment) -> dict[str, Tensor]:
+        # Each step has its own seed, so a resumed run draws what an unbroken one would.
+        entropy = [self.settings.seed, moment.step, self.accelerator.process_index]
+        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        with self.autocast():
+            terms = trainer.losses(moment)
+        torch.stack(list(terms.values())).sum().backward()
+        for group in optimiser.param_groups:
+            if self.accelerator.num_processes > 1:
+                for parameter in (p for p in group["params"] if p.grad is not None):
+                    parameter.grad = self.accelerator.reduce(parameter.grad, "mean")
+            if "clip" in group:
+                nn.utils.clip_grad_norm_(group["params"], group["clip"])
+        optimiser.step()
+        optimiser.zero_grad()
+        return terms
+
+    def _agree(self, seconds: float, stop: bool) -> tuple[float, bool]:
+        """Processes share one clock and one decision to stop."""
+        if self.accelerator.num_processes == 1:
+            return seconds, stop
+        shared = self.accelerator.reduce(torch.tensor([seconds, float(stop)], device=self.device), "mean").tolist()
+        return shared[0], shared[1] > 0
+
+    def _moment(self, step: int, seconds: float) -> Moment:
+        done = max(step / self.settings.steps, seconds / (self.settings.seconds or math.inf))
+        return Moment(step, seconds, min(done, 1.0))
+
+    def _report(self, terms: dict[str, Tensor], moment: Moment) -> str:
+        means = self.accelerator.reduce(torch.stack(list(terms.values())).detach(), "mean")
+        values = dict(zip(terms, means.tolist(), strict=True))
+        for name, value in values.items():
+            if not math.isfinite(value):
+                raise CtlganError(f"the {name} loss is {value} at step {moment.step}; the last checkpoint is kept")
+        self.accelerator.log(values, step=moment.step)
+        return f"step {moment.step} " + " ".join(f"{name} {value:.3f}" for name, value in values.items())
+
+    def _save(self, trainer: Trainer, optimiser: torch.optim.Optimizer, moment: Moment) -> None:
+        """The result so far and, while there is more to do, a checkpoint."""
+        if self.folder is None or not self.accelerator.is_main_process:
+            return
+        if not all(parameter.isfinite().all() for parameter in trainer.parameters()):
+            raise CtlganError(f"the weights are not finite at step {moment.step}; the last checkpoint is kept")
+        settings = dataclasses.asdict(self.settings)
+        with staged(self.folder) as scratch:
+            trainer.export(scratch)
+            with torch.no_grad(), self.autocast():
+                trainer.preview().save(scratch / "samples.jpg", quality=92)
+            (scratch / "run.json").write_text(json.dumps({**settings, "reached": vars(moment)}, indent=2))
+            if moment.done < 1:
+                state = {"trainer": trainer.state_dict(), "optimiser": optimiser.state_dict(), "settings": settings}
+                torch.save({**state, "step": moment.step, "seconds": moment.seconds}, scratch / CHECKPOINT)
+        if moment.done >= 1:
+            (self.folder / CHECKPOINT).unlink(missing_ok=True)
+
+    def _restore(self, trainer: Trainer, optimiser: torch.optim.Optimizer) -> Moment:
+        state = torch.load(Path(self.settings.output) / CHECKPOINT, "cpu", weights_only=True)
+        for name, value in dataclasses.asdict(self.settings).items():
+            if name not in _MAY_CHANGE_ON_RESUME and value != state["settings"].get(name):
+                flag = name.replace("_", "-")
+                raise CtlganError(f"cannot resume with --{flag} {value}: the run had {state['settings'].get(name)}")
+        trainer.load_state_dict(state["trainer"])
+        optimiser.load_state_dict(state["optimiser"])
+        return self._moment(state["step"], state["seconds"])
+
+
+@torch.no_grad()
+def follow(average: nn.Module, model: nn.Module, decay: float) -> None:
+    """Move an exponential moving average of the weights one step."""
+    torch._foreach_lerp_(list(average.parameters()), list(model.parameters()), 1 - decay)
+
+
+@contextmanager
+def _interruption() -> Iterator[threading.Event]:
+    """Turn Ctrl-C into a flag, so that a step is never cut in half."""
+    pressed = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield pressed
+        return
+    previous = signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, previous)

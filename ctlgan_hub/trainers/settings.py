@@ -1,0 +1,70 @@
+"""Settings are frozen dataclasses. A preset is one instance, and each field is a flag that overrides it."""
+
+import argparse
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+from ctlgan_hub.errors import CtlganError
+
+
+def setting(default: Any, about: str) -> Any:
+    return dataclasses.field(default=default, metadata={"help": about})
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """What every trainer takes."""
+
+    output: str = setting("", "folder for the result")
+    steps: int = setting(1000, "optimiser steps")
+    seconds: float = setting(0.0, "time budget; the schedule fits whichever of it and --steps ends first (0: none)")
+    batch: int = setting(2, "pictures a step, on each process")
+    seed: int = setting(0, "fixes every random draw")
+    resume: bool = setting(False, "go on from the checkpoint in --output")
+    overwrite: bool = setting(False, "replace what is in --output")
+    save_every: float = setting(120.0, "seconds between checkpoints and sample grids")
+    log_with: str = setting("", "an accelerate tracker, such as tensorboard")
+    progress: bool = setting(True, "show a progress bar")
+
+
+Settings = TypeVar("Settings", bound=RunSettings)
+
+
+def add_flags(parser: argparse.ArgumentParser, presets: Mapping[str, RunSettings]) -> None:
+    """Add `--preset`, whose default is the first one, and a flag for each field."""
+    name, first = next(iter(presets.items()))
+    parser.add_argument("--preset", choices=presets, default=name, help=f"values to start from (default: {name})")
+    kinds = get_type_hints(type(first))
+    for field in dataclasses.fields(first):
+        kind = kinds[field.name]
+        options: dict[str, Any] = {"type": kind}
+        if kind is bool:
+            options = {"action": argparse.BooleanOptionalAction}
+        elif get_origin(kind) is tuple:
+            options = {"type": get_args(kind)[0], "nargs": "+"}
+        flag = "--" + field.name.replace("_", "-")
+        parser.add_argument(flag, default=argparse.SUPPRESS, help=field.metadata["help"], **options)
+
+
+def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> Settings:
+    """A preset with some fields replaced."""
+    if preset not in presets:
+        raise CtlganError(f"there is no preset {preset!r}; choose from {', '.join(presets)}")
+    values = {name: tuple(value) if isinstance(value, list) else value for name, value in overrides.items()}
+    settings = dataclasses.replace(presets[preset], **values)
+    for name in ("steps", "batch"):
+        if getattr(settings, name) < 1:
+            raise CtlganError(f"--{name} must be at least 1")
+    return settings
+
+
+def parse_flags(presets: Mapping[str, Settings], description: str | None) -> Settings:
+    """The settings of a training script."""
+    parser = argparse.ArgumentParser(description=description)
+    add_flags(parser, presets)
+    flags = vars(parser.parse_args())
+    if "output" not in flags:
+        parser.error("--output is required")
+    return resolve(presets, **flags)

@@ -1,0 +1,31 @@
+"""Train a base: first `--preset lite`, then `--preset lite-sampler --base <that output>`, then train_encoder.py."""
+
+from dataclasses import dataclass
+
+from ctlgan_hub.errors import CtlganError, exit_on_error
+from ctlgan_hub.trainers.base import BaseSettings
+from ctlgan_hub.trainers.harness import Run
+from ctlgan_hub.trainers.sampler import SamplerTrainer
+from ctlgan_hub.trainers.settings import parse_flags, setting
+from ctlgan_hub.trainers.structure import StructureTrainer
+
+STAGES = {"structure": StructureTrainer, "sampler": SamplerTrainer}
+
+
+@dataclass(frozen=True)
+class StageSettings(BaseSettings):
+    stage: str = setting("structure", "structure or sampler")
+
+
+PRESETS = {
+    "lite": StageSettings(steps=20_000, batch=32),
+    "lite-sampler": StageSettings(stage="sampler", steps=20_000, batch=32),
+}
+
+if __name__ == "__main__":
+    with exit_on_error():
+        settings = parse_flags(PRESETS, __doc__)
+        if settings.stage not in STAGES:
+            raise CtlganError(f"--stage must be one of {', '.join(STAGES)}")
+        run = Run(settings)
+        run.fit(STAGES[settings.stage](run, settings))
