@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import torch
+
 from ctlgan_hub.errors import CtlganError, exit_on_error
 from ctlgan_hub.trainers.base import BaseSettings
 from ctlgan_hub.trainers.harness import Run
@@ -27,5 +29,6 @@ if __name__ == "__main__":
         settings = parse_flags(PRESETS, __doc__)
         if settings.stage not in STAGES:
             raise CtlganError(f"--stage must be one of {', '.join(STAGES)}")
+        torch.backends.cudnn.benchmark = True
         run = Run(settings)
         run.fit(STAGES[settings.stage](run, settings))

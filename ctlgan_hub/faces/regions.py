@@ -36,7 +36,7 @@ _CHEEKS = ((0.33, 0.56, 0.41, 0.64), (0.59, 0.56, 0.67, 0.64))
 
 def from_celeba(mask: Image.Image) -> Image.Image:
     """Turn a CelebAMask-HQ label picture into one of `Region` values."""
-    return mask.point(_FROM_CELEBA)
+    return Image.fromarray(np.asarray(mask)).point(_FROM_CELEBA)  # the indices of a palette picture, not its colours
 
 
 def cheek_brightness(face: Image.Image) -> float:

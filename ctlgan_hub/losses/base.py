@@ -10,9 +10,9 @@ _SMALL = (Region.GLASSES, Region.EYES, Region.BROWS, Region.MOUTH, Region.LIPS)
 
 
 def pixel_loss(pictures: Tensor, reconstructions: Tensor) -> Tensor:
-    """L1 for sharpness and L2 for PSNR, [batch]."""
-    error = (reconstructions - pictures).abs()
-    return (error * (1 + 8 * error)).mean((1, 2, 3))
+    """L1 and the log of L2, [batch]. As in PSNR, the log keeps a few hard pictures from outweighing the rest."""
+    error = reconstructions - pictures
+    return error.abs().mean((1, 2, 3)) + 0.05 * (1000 * error.square().mean((1, 2, 3))).log1p()
 
 
 def parsing_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -31,5 +31,12 @@ def moment_loss(structure: Tensor) -> Tensor:
 
 
 def prior_loss(mean: Tensor, log_deviation: Tensor) -> Tensor:
-    """KL divergence of N(mean, deviation) from N(0, 1), in nats a picture."""
+    """KL divergence of N(mean, deviation) from N(0, 1), in nats a vector."""
     return (0.5 * (mean.square() + (2 * log_deviation).exp() - 1) - log_deviation).sum(-1).mean()
+
+
+def spread_loss(z_plus: Tensor) -> Tensor:
+    """Mean squared cosine between different pictures' codes. Gaussian codes are all but orthogonal."""
+    directions = F.normalize(z_plus, dim=2).transpose(0, 1)
+    cosines = (directions @ directions.mT).float().triu(1)
+    return cosines.square().mean() * 2

@@ -61,6 +61,8 @@ class SubEncoder(nn.Module):
             for _ in range(depth)
         )
         self.patch_norm = nn.LayerNorm(width)
+        # Attention starts out blind to position; this linear view gives the queries the layout from the first step.
+        self.layout = nn.Sequential(nn.Linear(width, 32), nn.Flatten(), nn.Linear(32 * TOKEN_GRID**2, width))
         self.norm = nn.LayerNorm(width)
         self.output = nn.Linear(width, latent_size)
 
@@ -68,8 +70,8 @@ class SubEncoder(nn.Module):
         patches = sum(embed(level) for embed, level in zip(self.patches, pyramid, strict=True))
         if patches.shape[2:] != (TOKEN_GRID, TOKEN_GRID):
             patches = F.interpolate(patches.float(), TOKEN_GRID, mode="bilinear", antialias=True)
-        tokens = self.patch_norm(patches.flatten(2).mT) + self.places
-        x = torch.cat([self.queries.expand(len(tokens), -1, -1), tokens], 1)
+        tokens = self.patch_norm(patches.flatten(2).mT)
+        x = torch.cat([self.queries + self.layout(tokens)[:, None], tokens + self.places], 1)
         for layer in self.layers:
             x = layer(x)
         return self.output(self.norm(x[:, : len(self.queries)])).float()

@@ -96,7 +96,7 @@ def recolour(picture: Image.Image, rng: Generator) -> Image.Image:
 
 def restyle(picture: Image.Image, rng: Generator) -> Image.Image:
     """One of several crude imitations of an artwork, so that labels drawn on photos teach the parser about art."""
-    looks = (lambda p, _: p.convert("L"), _pencil, _pencil, _ink, _ink, _flat, _painted, _painted, recolour)
+    looks = (lambda p, _: p.convert("L"), _pencil, _pencil, _ink, _flat, _painted, _painted, recolour)
     picture = looks[rng.integers(len(looks))](picture, rng)
     tinted = rng.random() < (0.15 if picture.mode == "L" else 0.7)
     return recolour(picture.convert("RGB"), rng) if tinted else picture.convert("RGB")

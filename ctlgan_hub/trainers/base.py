@@ -36,7 +36,6 @@ class BaseTrainer(Trainer):
         self.encoder = Encoder.from_pretrained(Path(settings.base, "encoder")) if settings.base else Encoder()
         self.decoder = Decoder.from_pretrained(Path(settings.base, "decoder")) if settings.base else Decoder()
         self.perceptual = run.compile(self._perceptual)
-        torch.backends.cudnn.benchmark = True
 
     def start(self, draws: int) -> None:
         self.batches = self.faces.stream(self.run, draws)

@@ -110,7 +110,7 @@ class Run:
 
         # Reading a loss makes the CPU wait for the GPU.
         report_every = 20 if self.device.type == "cuda" else 1
-        began, saved, stop = time.monotonic() - moment.seconds, moment.seconds, False
+        began, saved, stop = None, moment.seconds, False
         hidden = not (settings.progress and accelerator.is_main_process)
         shape = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining} {desc}"
         bar = tqdm(total=1.0, initial=moment.done, bar_format=shape, disable=hidden, mininterval=1)
@@ -119,6 +119,7 @@ class Run:
                 for group, rate in zip(optimiser.param_groups, rates, strict=True):
                     group["lr"] = rate * trainer.learning_rate(moment)
                 terms = self._step(trainer, optimiser, moment)
+                began = began or time.monotonic() - moment.seconds  # the first step may have been compiling
                 seconds, stop = self._agree(time.monotonic() - began, interrupted.is_set())
                 moment = self._moment(moment.step + 1, seconds)
                 trainer.after_step(moment)
@@ -182,7 +183,7 @@ class Run:
         settings = dataclasses.asdict(self.settings)
         with staged(self.folder) as scratch:
             trainer.export(scratch)
-            with torch.no_grad(), self.autocast():
+            with torch.no_grad(), self.autocast(), torch.backends.cudnn.flags(enabled=True, benchmark=False):
                 trainer.preview().save(scratch / "samples.jpg", quality=92)
             (scratch / "run.json").write_text(json.dumps({**settings, "reached": vars(moment)}, indent=2))
             if moment.done < 1:

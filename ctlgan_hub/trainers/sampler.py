@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss
-from ctlgan_hub.losses.base import pixel_loss, prior_loss
+from ctlgan_hub.losses.base import pixel_loss, prior_loss, spread_loss
 from ctlgan_hub.losses.inversion import path1_loss
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.discriminators import FeatureDiscriminator, frozen
@@ -93,7 +93,7 @@ class SamplerTrainer(BaseTrainer):
         seen = self.extract(samples.detach()[: len(encoded)].clamp(-1, 1))[1]
         return {
             "rebuild": path1_loss(pictures[:half], rebuilt, self.perceptual(pictures[:half], rebuilt)),
-            "prior": 1e-4 * prior_loss(mean, self.log_deviation),
+            "prior": 1e-4 * prior_loss(z_plus[:half], self.log_deviation) + 0.5 * spread_loss(z_plus[:half]),
             "restore": 0.3 * pixel_loss(pictures[count:], restored).mean(),
             "space": 0.05 * F.mse_loss(made[: len(seen)].float(), seen.float()),
             "generator": fooled,

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.losses.base import moment_loss, parsing_loss, pixel_loss, prior_loss
+from ctlgan_hub.losses.base import moment_loss, parsing_loss, pixel_loss, prior_loss, spread_loss
 from ctlgan_hub.models.encoder import STRIDE
 from ctlgan_hub.models.weights import read_weights
 from ctlgan_hub.tensors import luminance
@@ -59,8 +59,9 @@ class StructureTrainer(BaseTrainer):
         basis = torch.cat([*cells, *(-cell[:count] for cell, count in zip(cells, (6, 1, 1), strict=True))])
         self.encoder.pixels.weight.zero_()[: len(basis)] = basis
         self.encoder.merge.weight[: len(basis)] *= 0.2
+        fine = set(self.decoder.fine_parameters())
         for name, parameter in self.decoder.named_parameters():
-            if name.endswith(("affine.weight", "rgb.weight")):
+            if parameter in fine and name.endswith(("affine.weight", "rgb.weight")):
                 parameter *= 0.15
 
     def groups(self) -> list[dict[str, Any]]:
@@ -101,5 +102,5 @@ class StructureTrainer(BaseTrainer):
             "parsing": 0.1 * parsing_loss(self.encoder.parse(code[:-grey]), labels) + 0.015 * sum(probed),
             "moments": 0.02 * moment_loss(code),
             "coarse": 0.1 * F.mse_loss(guessed.float(), code[:plain].detach().float()),
-            "prior": 2e-5 * prior_loss(mean, self.log_deviation),
+            "prior": 2e-5 * prior_loss(z_plus[:plain], self.log_deviation) + 0.1 * spread_loss(z_plus[:plain]),
         }
