@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ctlgan_hub.devices import compute_dtype
 from ctlgan_hub.errors import ModelError
+from ctlgan_hub.models.adapter import Adapter
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import SLOPE, Mapping, StyledConv, ToRGB
 
@@ -39,6 +40,8 @@ class Decoder(HubModel):
         mapping_rate: Their learning-rate multiplier.
         first_rgb: The lowest resolution that adds to the picture. At 32, the structure code says everything
             that the layers under it would, and they are skipped.
+        adapter_width: Width of the `Adapter` that a style adds at 32 px; 0 in a base.
+        encoder_fingerprint: The encoder whose codes this decoder was trained on.
 
     Example:
         >>> decoder = Decoder()
@@ -57,6 +60,8 @@ class Decoder(HubModel):
         mapping_depth: int = 4,
         mapping_rate: float = 0.1,
         first_rgb: int = 32,
+        adapter_width: int = 0,
+        encoder_fingerprint: str | None = None,
         format_version: int = FORMAT_VERSION,
     ) -> None:
         super().__init__()
@@ -70,6 +75,7 @@ class Decoder(HubModel):
             Block(widths[i - 1] if i else None, width, latent_size, 4 << i >= first_rgb)
             for i, width in enumerate(widths)
         )
+        self.adapter = Adapter(widths[STRUCTURE_BLOCK], adapter_width, latent_size) if adapter_width else None
 
     def forward(
         self,
@@ -79,11 +85,13 @@ class Decoder(HubModel):
         space: Literal["z", "w"] = "z",
         structure_weight: float = 1.0,
         noise: Noise | None = None,
+        scene: bool = False,
     ) -> Tensor:
         """Render `latents`, of shape [batch, size] or [batch, layers, size].
 
         `structure_weight` blends the structure code with the decoder's own features. `noise` holds one map
-        for each convolution, as `make_noise` gives; without it, fresh noise is drawn.
+        for each convolution, as `make_noise` gives; without it, fresh noise is drawn. `scene` tells a style that
+        the code is of a whole picture, whose background it should paint and not clear.
         """
         w = self.to_w_plus(latents, space)
         features, picture = structure, None
@@ -92,7 +100,7 @@ class Decoder(HubModel):
             if structure is not None:
                 features = features.lerp(structure.to(features.dtype), structure_weight)
         assert features is not None
-        return self.fine(features, w, noise, picture)[0]
+        return self.fine(features, w, noise, picture, scene)[0]
 
     def to_w_plus(self, latents: Tensor, space: Literal["z", "w"] = "z") -> Tensor:
         """One w for each layer, [batch, layers, size]."""
@@ -111,11 +119,18 @@ class Decoder(HubModel):
             return self._convolve(STRUCTURE_BLOCK, x, w, noise), picture
 
     def fine(
-        self, structure: Tensor, w: Tensor, noise: Noise | None = None, picture: Tensor | None = None
+        self,
+        structure: Tensor,
+        w: Tensor,
+        noise: Noise | None = None,
+        picture: Tensor | None = None,
+        scene: bool = False,
     ) -> tuple[Tensor, list[Tensor]]:
         """The layers from 32 px up: the picture, and the features at each resolution."""
         x = structure.to(compute_dtype(w), copy=True, memory_format=torch.channels_last)
         with torch.autocast(w.device.type, enabled=False):
+            if self.adapter is not None:
+                x, w = self.adapter(x, w, noise[2 * STRUCTURE_BLOCK] if noise else None, scene)
             x, picture = self._emit(STRUCTURE_BLOCK, x, w, picture)
             features = [x]
             for index in range(STRUCTURE_BLOCK + 1, len(self.blocks)):
@@ -140,7 +155,7 @@ class Decoder(HubModel):
         maps = []
         for layer in range(self.latent_count - 1):
             index = (layer + 1) // 2
-            shape = [side << index >> STRUCTURE_BLOCK for side in grid] if index > STRUCTURE_BLOCK else [4 << index] * 2
+            shape = [side << index >> STRUCTURE_BLOCK for side in grid] if index >= STRUCTURE_BLOCK else [4 << index] * 2
             maps.append(torch.randn(1, 1, *shape, generator=generator).to(self.constant.device))
         return maps
 
@@ -151,5 +166,5 @@ class Decoder(HubModel):
 
     def fine_parameters(self) -> list[nn.Parameter]:
         """What turns a structure code into a picture."""
-        modules = [self.blocks[STRUCTURE_BLOCK].rgb, *self.blocks[STRUCTURE_BLOCK + 1 :]]
+        modules = [self.adapter, self.blocks[STRUCTURE_BLOCK].rgb, *self.blocks[STRUCTURE_BLOCK + 1 :]]
         return [p for module in modules if module is not None for p in module.parameters()]

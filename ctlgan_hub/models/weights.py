@@ -8,9 +8,6 @@ from torch import Tensor
 
 from ctlgan_hub.errors import ModelError
 
-VGG16 = "timm/vgg16.tv_in1k"
-RESNET18 = "timm/resnet18.a1_in1k"
-
 
 def read_weights(source: str, prefix: str = "") -> dict[str, Tensor]:
     """The tensors whose names start with `prefix`, from a safetensors file or a Hub repo's `model.safetensors`."""

@@ -11,7 +11,7 @@ from ctlgan_hub.losses.perceptual import lpips
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
 from ctlgan_hub.models.vgg import Vgg
-from ctlgan_hub.models.weights import RESNET18, VGG16
+from ctlgan_hub.pretrained import RESNET18, VGG16
 from ctlgan_hub.tensors import contact_sheet
 from ctlgan_hub.trainers.data import DataSettings, Faces
 from ctlgan_hub.trainers.harness import Run, Trainer

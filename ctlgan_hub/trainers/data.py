@@ -13,14 +13,13 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.align import SIZE, as_aligned
 from ctlgan_hub.faces.read import Source, list_pictures, read_picture
 from ctlgan_hub.faces.regions import UNLABELLED, cheek_brightness, from_celeba
 from ctlgan_hub.tensors import from_bytes
 from ctlgan_hub.trainers import augment
 from ctlgan_hub.trainers.harness import Run
 from ctlgan_hub.trainers.settings import RunSettings, setting
-
-SIZE = 256
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,7 @@ class DataSettings(RunSettings):
 
 
 def read_square(source: Source) -> Image.Image:
-    picture = read_picture(source)
-    return picture if picture.size == (SIZE, SIZE) else ImageOps.fit(picture, (SIZE, SIZE), Image.Resampling.LANCZOS)
+    return as_aligned(read_picture(source)).crop
 
 
 def balance(brightness: Sequence[float]) -> np.ndarray:
