@@ -20,8 +20,8 @@ class StageSettings(BaseSettings):
 
 
 PRESETS = {
-    "lite": StageSettings(steps=20_000, batch=32),
-    "lite-sampler": StageSettings(stage="sampler", steps=20_000, batch=32),
+    "lite": StageSettings(steps=3338, batch=32),
+    "lite-sampler": StageSettings(stage="sampler", steps=2757, batch=32),
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The decoder: a StyleGAN2 generator whose 32 px features a structure code can stand in for."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from ctlgan_hub.devices import compute_dtype
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.models.adapter import Adapter
+from ctlgan_hub.models.encoder import Encoder
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import SLOPE, Mapping, StyledConv, ToRGB
 
@@ -51,6 +53,8 @@ class Decoder(HubModel):
         torch.Size([1, 3, 384, 512])
     """
 
+    encoder: Encoder | None
+
     @register_to_config
     def __init__(
         self,
@@ -76,6 +80,27 @@ class Decoder(HubModel):
             for i, width in enumerate(widths)
         )
         self.adapter = Adapter(widths[STRUCTURE_BLOCK], adapter_width, latent_size) if adapter_width else None
+        self.__dict__["encoder"] = None
+
+    def pair_with(self, encoder: Encoder) -> None:
+        """Make this a self-contained style: `encoder` is saved and loaded with it, though it is not a submodule."""
+        ours, theirs = self.config.encoder_fingerprint, encoder.fingerprint()
+        if ours not in (None, theirs):
+            raise ModelError(f"the decoder was trained with encoder {ours}, and cannot be used with encoder {theirs}")
+        self.register_to_config(encoder_fingerprint=theirs)
+        self.__dict__["encoder"] = encoder
+
+    @classmethod
+    def _load(cls, folder: Path) -> "Decoder":
+        decoder = super()._load(folder)
+        if (folder / "encoder").is_dir():
+            decoder.pair_with(Encoder._load(folder / "encoder"))
+        return decoder
+
+    def _write(self, folder: Path, half: bool) -> None:
+        super()._write(folder, half)
+        if self.encoder is not None:
+            self.encoder._write(folder / "encoder", half=True)
 
     def forward(
         self,

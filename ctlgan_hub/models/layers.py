@@ -97,12 +97,11 @@ class ToRGB(nn.Module):
         self.bias = nn.Parameter(torch.zeros(3))
 
     def forward(self, x: Tensor, w: Tensor, picture: Tensor | None) -> Tensor:
-        weight = (self.weight * self.affine(w)[:, None] / math.sqrt(x.shape[1])).to(x.dtype)
-        if len(weight) == 1:
-            y = F.conv2d(x, weight[0, :, :, None, None])
+        style, weight = self.affine(w)[:, :, None, None], self.weight[:, :, None, None] / math.sqrt(x.shape[1])
+        if len(style) == 1:
+            y = F.conv2d(x, (weight * style).to(x.dtype))
         else:
-            pixels = x.permute(0, 2, 3, 1).flatten(1, 2) @ weight.mT
-            y = pixels.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2)
+            y = F.conv2d(x * style.to(x.dtype), weight.to(x.dtype))
         y = y + self.bias[:, None, None]
         return y if picture is None else y + upsample(picture)
 

@@ -1,6 +1,8 @@
 """Where pretrained weights are. Nothing here imports torch."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 FOLDER = Path(__file__).parent
 BASE = FOLDER / "lite"
@@ -9,3 +11,8 @@ STYLES = FOLDER / "styles"
 # Training downloads these from the Hub. Stylising needs neither.
 VGG16 = "timm/vgg16.tv_in1k"
 RESNET18 = "timm/resnet18.a1_in1k"
+
+
+def built_in_styles() -> dict[str, dict[str, Any]]:
+    """What is recorded about each built-in style, by name."""
+    return {file.stem: json.loads(file.read_text(encoding="utf-8")) for file in sorted(STYLES.glob("*.json"))}

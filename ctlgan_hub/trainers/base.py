@@ -62,4 +62,5 @@ class BaseTrainer(Trainer):
 
     def export(self, folder: Path) -> None:
         self.encoder.save_pretrained(folder / "encoder")
+        self.result().register_to_config(encoder_fingerprint=self.encoder.fingerprint())
         self.result().save_pretrained(folder / "decoder")

@@ -19,7 +19,7 @@ class EncoderSettings(BaseSettings):
     dual_from: float = setting(0.15, "share of the run that trains path 1 alone")
 
 
-PRESETS = {"lite": EncoderSettings(steps=1500, batch=24)}
+PRESETS = {"lite": EncoderSettings(steps=456, batch=24)}
 
 
 class EncoderTrainer(BaseTrainer):

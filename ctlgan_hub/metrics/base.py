@@ -1,0 +1,51 @@
+"""How well a base reconstructs, parses and samples faces."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+
+from ctlgan_hub.faces.regions import Region, from_celeba
+from ctlgan_hub.losses.perceptual import lpips
+from ctlgan_hub.models.decoder import Decoder
+from ctlgan_hub.models.encoder import Encoder
+from ctlgan_hub.models.vgg import Vgg
+from ctlgan_hub.tensors import luminance
+
+
+def psnr(pictures: Tensor, others: Tensor) -> Tensor:
+    return 10 * (4 / (pictures - others).square().mean((1, 2, 3))).log10()
+
+
+@torch.no_grad()
+def reconstruction(encoder: Encoder, decoder: Decoder, vgg: Vgg, photos: Tensor) -> dict[str, float]:
+    """Mean PSNR and LPIPS, with the structure code and from z+ alone."""
+    rows, noise = [], decoder.make_noise(0)
+    for batch in photos.split(2):
+        batch = batch.to(decoder.device)
+        z_plus, structure = encoder(batch)
+        whole, alone = (decoder(z_plus, code, noise=noise).clamp(-1, 1) for code in (structure, None))
+        features = vgg(batch)
+        distances = [lpips(features, vgg(x), list(vgg.calibration)) for x in (whole, alone)]
+        rows.append(torch.stack([psnr(batch, whole), distances[0], psnr(batch, alone), distances[1]], 1))
+    return dict(zip(("psnr", "lpips", "z_plus_psnr", "z_plus_lpips"), torch.cat(rows).mean(0).tolist(), strict=True))
+
+
+@torch.no_grad()
+def parsing_iou(encoder: Encoder, photos: Tensor, masks: Sequence[Path], grey: bool = False) -> dict[str, float]:
+    """Intersection over union of each region, pooled over all pixels at the photos' size."""
+    count, size = len(Region), photos.shape[2]
+    confusion = torch.zeros(count * count)
+    for photo, file in zip(photos.split(1), masks, strict=True):
+        with Image.open(file) as mask:
+            truth = torch.from_numpy(np.array(from_celeba(mask.resize((size, size), 0)))).long()
+        picture = (luminance(photo).expand_as(photo) if grey else photo).to(encoder.device)
+        found = F.interpolate(encoder.parse(encoder.extract(picture)[1]), size, mode="bilinear")[0].max(0).indices
+        confusion += (truth * count + found.cpu()).flatten().bincount(minlength=count * count)
+    table = confusion.view(count, count)
+    iou = table.diag() / (table.sum(0) + table.sum(1) - table.diag()).clamp(min=1)
+    return {region.name.lower(): float(iou[region]) for region in Region}
