@@ -1,0 +1,34 @@
+"""Draw photos in the style of a reference drawing."""
+
+import argparse
+
+from ctlgan_hub.commands import batch
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    batch.add_arguments(parser)
+    first, second = parser.add_mutually_exclusive_group(required=True), parser.add_mutually_exclusive_group()
+    first.add_argument("--reference", metavar="DRAWING", help="a scan or a photo of a portrait drawing")
+    first.add_argument("--entry", dest="reference", type=int, metavar="N", help="an entry of the style bank, from 0")
+    second.add_argument("--blend-with", metavar="DRAWING", help="a second drawing")
+    second.add_argument("--blend-entry", dest="blend_with", type=int, metavar="N", help="a second entry")
+    add = parser.add_argument
+    add("--blend", type=float, default=0.5, help="from 0 to 1: the second style's share (default: 0.5)")
+    add("--svg", action="store_true", help="write traced curves in place of a PNG")
+    add("--model", help="a folder or Hub id of a trained drawing model (default: the built-in one)")
+    add("--seed", type=int, default=0, help="changes the strokes (default: 0)")
+
+
+def run(flags: argparse.Namespace) -> None:
+    job = batch.Job(flags.photos, flags.output)
+    from ctlgan_hub import DrawingPipeline
+
+    pipeline = DrawingPipeline.from_pretrained(flags.model)
+    code = pipeline.encode_reference(flags.reference, flags.blend_with, flags.blend)
+    job.run(
+        lambda photo: pipeline.prepare(photo, flags.aligned),
+        lambda photos: [
+            [pipeline.to_svg(x) if flags.svg else x for x in pipeline.render(faces, code, flags.seed)]
+            for faces in photos
+        ],
+    )

@@ -1,0 +1,42 @@
+"""From a scan or a phone photo of a drawing to grey ink on white paper, in the aligned frame."""
+
+import numpy as np
+from PIL import Image, ImageFilter
+from scipy import ndimage
+
+from ctlgan_hub.faces.align import SIZE, align, as_aligned
+from ctlgan_hub.faces.detect import find_landmarks
+
+_CONFIDENCE = 0.8
+_SMALLEST_SHARE = 0.04  # of the picture's short side, between the eyes; anything smaller is a pattern of strokes
+_MAP_SIDE = 64  # the paper's brightness is estimated at this size
+_WIDEST_INK = 21  # on that map; anything dark that is wider is taken for a shadow
+_DEEPEST_SHADOW = 0.6  # against the brightest paper
+_WHITE = 0.94  # against the paper around it; lighter marks are its grain
+
+
+def clean_paper(picture: Image.Image) -> Image.Image:
+    """Divide out the paper's tint and lighting. The result is RGB, with equal channels."""
+    grey = picture.convert("L")
+    small = np.asarray(grey.resize((_MAP_SIDE, _MAP_SIDE), Image.Resampling.BOX))
+    paper = ndimage.grey_closing(small, _WIDEST_INK, mode="nearest")
+    paper = np.maximum(paper, max(round(_DEEPEST_SHADOW * int(paper.max())), 1))
+    light = Image.fromarray(paper).filter(ImageFilter.BoxBlur(2)).resize(grey.size, Image.Resampling.BILINEAR)
+    ratio = np.asarray(grey, np.float32) / (_WHITE * np.asarray(light, np.float32))
+    return Image.fromarray((255 * ratio.clip(max=1)).round().astype(np.uint8)).convert("RGB")
+
+
+def frame_drawing(picture: Image.Image, aligned: bool = False, size: int = SIZE) -> Image.Image:
+    """In grey: the largest face, padded with paper, or the central square if the detector finds no face."""
+    for points in [] if aligned else find_landmarks(picture, _CONFIDENCE):
+        if np.linalg.norm(points[1] - points[0]) > _SMALLEST_SHARE * min(picture.size):
+            face = align(picture, points, size)
+            grey = face.crop.convert("L")
+            paper = round(np.quantile(np.asarray(grey)[np.asarray(face.valid) > 0], 0.85))
+            return Image.composite(grey, Image.new("L", grey.size, paper), face.valid)
+    return as_aligned(picture, size).crop.convert("L")
+
+
+def prepare_drawing(picture: Image.Image, aligned: bool = False, size: int = SIZE) -> Image.Image:
+    """What the style extractor and the discriminators see of a drawing."""
+    return clean_paper(frame_drawing(picture, aligned, size))

@@ -1,0 +1,131 @@
+"""From a photo and a reference drawing to a portrait drawn in the reference's style."""
+
+import io
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import vtracer
+from diffusers.utils import BaseOutput
+from PIL import Image
+from torch import Tensor
+
+from ctlgan_hub.devices import best_device, fast_precision
+from ctlgan_hub.errors import CtlganError, ModelError, PictureError
+from ctlgan_hub.faces.align import align, as_aligned
+from ctlgan_hub.faces.paper import prepare_drawing
+from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
+from ctlgan_hub.models.drawing import BUILT_IN, DrawingGenerator
+from ctlgan_hub.models.hub import locate
+from ctlgan_hub.models.style_bank import StyleBank
+from ctlgan_hub.pipelines.base import FacePipeline
+from ctlgan_hub.tensors import to_pictures, to_tensor
+
+Reference = Source | int | Tensor  # a drawing, the number of a bank entry, or a code from `encode_reference`
+
+_FAINTEST_INK = 235  # a reference with nothing darker is a blank sheet
+_TRACE_SCALE = 3
+_TRACE_GREYS = 4
+
+
+@dataclass
+class DrawingOutput(BaseOutput):
+    """`images[i]` came from the photo at position `sources[i]`. `code` is the style that they were drawn in."""
+
+    images: list[Image.Image]
+    sources: list[int]
+    code: list[float]
+
+
+class DrawingPipeline(FacePipeline):
+    """Draws photos in the style of any drawing, with no training.
+
+    Example:
+        >>> pipe = DrawingPipeline.from_pretrained()
+        >>> pipe("me.jpg", reference="drawing.png").images[0].save("me.png")
+    """
+
+    bank: StyleBank
+    generator: DrawingGenerator
+
+    def __init__(self, bank: StyleBank, generator: DrawingGenerator) -> None:
+        super().__init__()
+        wanted, given = generator.config.bank_fingerprint, bank.fingerprint()
+        if wanted not in (None, given):
+            raise ModelError(f"the generator was trained with bank {wanted}, and cannot be used with bank {given}")
+        self.register_models(bank=bank.eval(), generator=generator.eval())
+
+    @classmethod
+    def from_pretrained(cls, source: str | os.PathLike[str] | None = None, **options: Any) -> "DrawingPipeline":  # type: ignore[override]
+        """Open the built-in model, or a folder or Hub repo from `train_drawing.py` or `save_pretrained`."""
+        folder = locate(source or BUILT_IN, **options)
+        bank = StyleBank.from_pretrained(folder, subfolder="bank")
+        return cls(bank, DrawingGenerator.from_pretrained(folder, subfolder="generator")).to(best_device())
+
+    def __call__(
+        self,
+        photos: Source | Iterable[Source],
+        reference: Reference = 0,
+        *,
+        blend_with: Reference | None = None,
+        blend: float = 0.5,
+        aligned: bool = False,
+        seed: int = 0,
+    ) -> DrawingOutput:
+        """Draw each face in paths, folders or PIL images. `aligned` is about the photos; `seed` changes the strokes."""
+        code = self.encode_reference(reference, blend_with, blend)
+        results = [self.render(self.prepare(photo, aligned), code, seed) for photo in list_pictures(photos)]
+        return DrawingOutput(
+            images=[image for images in results for image in images],
+            sources=[index for index, images in enumerate(results) for _ in images],
+            code=code.tolist(),
+        )
+
+    @torch.no_grad()
+    def encode_reference(self, reference: Reference, blend_with: Reference | None = None, blend: float = 0.5) -> Tensor:
+        """A style code, which can stand in for the reference in later calls. `blend` is the second style's share."""
+        if not 0 <= blend <= 1:
+            raise CtlganError(f"blend must be from 0 to 1, not {blend}")
+        if isinstance(reference, Tensor):
+            code = reference.to(self.generator.code_mean)
+            if code.shape != self.generator.code_mean.shape or not code.isfinite().all():
+                raise CtlganError(f"a style code is a vector of {self.generator.config.code_size} finite numbers")
+        else:
+            feature = self._entry(reference) if isinstance(reference, int) else self._feature(reference)
+            code = self.bank.code(feature[None])[0] if self.generator.config.use_bank else feature
+        return code if blend_with is None else code.lerp(self.encode_reference(blend_with), blend)
+
+    def _entry(self, number: int) -> Tensor:
+        if not 0 <= number < len(self.bank.centres):
+            raise CtlganError(f"the bank's entries are numbered from 0 to {len(self.bank.centres) - 1}, not {number}")
+        return self.bank.centres[number] / self.bank.centres[number].norm()
+
+    def _feature(self, source: Source) -> Tensor:
+        drawing = prepare_drawing(read_picture(source), size=self.bank.config.resolution)
+        if not any(drawing.convert("L").histogram()[:_FAINTEST_INK]):
+            raise PictureError(f"{name_of(source)} is blank, so it has no style to follow")
+        return self.bank.features(to_tensor([drawing], self.bank.device))[0]
+
+    def prepare(self, photo: Source, aligned: bool = False) -> list[Image.Image]:
+        """Read a photo and cut out its faces, largest first."""
+        picture, size = read_picture(photo), self.generator.config.resolution
+        if aligned:
+            return [as_aligned(picture, size).crop]
+        return [align(picture, points, size).crop for points in self.locate_faces(picture, name_of(photo))]
+
+    @torch.no_grad()
+    def render(self, faces: Sequence[Image.Image], code: Tensor, seed: int = 0) -> list[Image.Image]:
+        """An RGB drawing of each aligned face."""
+        with fast_precision(code.device):
+            drawn = [self.generator(to_tensor([face], code.device), code[None], seed) for face in faces]
+        return [to_pictures(x.expand(-1, 3, -1, -1))[0] for x in drawn]
+
+    @staticmethod
+    def to_svg(drawing: Image.Image) -> str:
+        """Trace a drawing into filled curves, in black, white and two greys."""
+        grey = drawing.convert("L").resize([side * _TRACE_SCALE for side in drawing.size], Image.Resampling.LANCZOS)  # type: ignore[arg-type]
+        step, file = 255 // (_TRACE_GREYS - 1), io.BytesIO()
+        grey.point(lambda level: step * round(level / step)).convert("RGB").save(file, "PNG")
+        return vtracer.convert_raw_image_to_svg(file.getvalue(), "png", filter_speckle=3, path_precision=1)

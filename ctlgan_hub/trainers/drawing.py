@@ -1,0 +1,251 @@
+"""Phase 2 of APDrawing: the generators, trained on unpaired photos and drawings (section 3.3)."""
+
+import copy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor, nn
+
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.parsing import with_beards
+from ctlgan_hub.losses import drawing as paper
+from ctlgan_hub.losses import drawing_guides as guides
+from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss
+from ctlgan_hub.losses.likeness import content_loss, detail_loss
+from ctlgan_hub.losses.texture import range_loss
+from ctlgan_hub.models.discriminators import frozen
+from ctlgan_hub.models.drawing import BUILT_IN, DrawingGenerator, InverseGenerator
+from ctlgan_hub.models.drawing_critics import DrawingCritic, PatchGan
+from ctlgan_hub.models.style_bank import StyleBank
+from ctlgan_hub.models.vgg import Vgg
+from ctlgan_hub.styles import load_base
+from ctlgan_hub.tensors import contact_sheet, from_bytes, luminance
+from ctlgan_hub.trainers.drawing_data import Drawings, Photos, as_grey_bytes
+from ctlgan_hub.trainers.drawing_recipes import PRESETS, DrawingSettings
+from ctlgan_hub.trainers.harness import Moment, Run, Trainer, follow
+
+__all__ = ["PRESETS", "DrawingTrainer"]
+
+_PIXEL_WIDTHS = (64, 128, 256)
+_FEATURE_WIDTHS = ((64, 64), (64, 128), (128,), (128,))
+
+
+class References(NamedTuple):
+    rows: Tensor
+    drawings: Tensor
+    codes: Tensor
+
+
+def start_from_base(settings: DrawingSettings, **config: Any) -> DrawingGenerator:
+    """A generator that reads photos with a base's encoder and, at first, paints them back as its decoder does."""
+    encoder, decoder = load_base(settings.base)
+    widths, latent_size = decoder.config.widths[3:], decoder.config.latent_size
+    generator = DrawingGenerator(
+        widths=widths, latent_size=latent_size, encoder_fingerprint=encoder.fingerprint(), **config
+    )
+    generator.pair_with(encoder)
+    generator.rgb.load_state_dict(decoder.blocks[3].rgb.state_dict())  # type: ignore[union-attr]
+    with torch.no_grad():
+        for level, block in zip(generator.doublings, decoder.blocks[4:], strict=True):
+            level.load_state_dict(block.state_dict())
+            for layer in (level.up, level.conv):
+                layer.noise_strength += 0.05 * torch.randn_like(layer.noise_strength)
+        last: Any = generator.mapping[-1]
+        last.bias.copy_(decoder.mapping(torch.randn(256, latent_size)).mean(0) / last.rate)
+    return generator
+
+
+class DrawingTrainer(Trainer):
+    cool_down = 0.5
+
+    def __init__(self, run: Run, settings: DrawingSettings) -> None:
+        super().__init__()
+        self.run, self.settings = run, settings
+        if settings.from_base and settings.resolution != 256:
+            raise CtlganError("--from-base works at --resolution 256")
+        if settings.resolution % 32 or min(settings.cycle_every, settings.cycle_batch) < 1:
+            raise CtlganError("--resolution must be a multiple of 32; --cycle-every and --cycle-batch, at least 1")
+        bank = StyleBank.from_pretrained(settings.bank or BUILT_IN / "bank")
+        self.bank = bank.to(run.device).requires_grad_(False)
+        self.photos = Photos(settings.photos, settings, settings.workers)
+        self.vgg = Vgg(settings.vgg).to(run.device)
+        self.generator = self._make_generator().to(run.device)
+        if self.generator.encoder is not None:
+            self.generator.encoder.to(run.device)
+        with torch.no_grad():
+            self._read_drawings()
+            batches = range(2**31, 2**31 + -(-32 // settings.batch))
+            photos = torch.cat([self.photos.batch(number, run.device)[0] for number in batches])
+            self.shown = photos[: min(8, 2 * settings.batch)]
+            if settings.from_base:
+                self._prepare_guides(photos)
+            with run.autocast():
+                examples = self._maps(self._references(8).drawings)
+        self.average = copy.deepcopy(self.generator).requires_grad_(False)
+        self.inverse = InverseGenerator(settings.widths, settings.depth, 1 if self.generator.config.grey else 3)
+        widths, local = (_FEATURE_WIDTHS, 1) if settings.from_base else ([_PIXEL_WIDTHS], 0)
+        self.critic = DrawingCritic(examples, widths, local, self.codes.shape[1], conditional=settings.from_base)
+        self.photo_critic = PatchGan(self.generator.as_input(photos), _PIXEL_WIDTHS)
+
+    def _make_generator(self) -> DrawingGenerator:
+        settings, fingerprint = self.settings, self.bank.fingerprint()
+        if settings.generator:
+            generator = DrawingGenerator.from_pretrained(settings.generator)
+            if generator.config.bank_fingerprint != fingerprint:
+                raise CtlganError(f"--generator {settings.generator} was trained with another --bank")
+            if settings.from_base and generator.encoder is None:
+                raise CtlganError(f"--generator {settings.generator} has no base encoder: pass --no-from-base")
+            return generator
+        config: dict[str, Any] = {name: getattr(settings, name) for name in ("resolution", "depth", "grey", "use_bank")}
+        config.update(code_size=self.bank.centres.shape[0 if settings.use_bank else 1], bank_fingerprint=fingerprint)
+        if settings.from_base:
+            return start_from_base(settings, **config)
+        return DrawingGenerator(widths=settings.widths, **config)
+
+    def _read_drawings(self) -> None:
+        """Every drawing, its code and the running sum of the chances stay on the device."""
+        drawings, device = Drawings(self.settings), self.run.device
+        self.drawings = from_bytes(as_grey_bytes(drawings.pictures).to(device))
+        self.chances = drawings.chances.cumsum(0).to(device)
+        side = self.bank.config.resolution
+        chunks = (F.interpolate(x, side, mode="bilinear", antialias=True) for x in self.drawings.split(16))
+        with self.run.autocast():
+            features = torch.cat([self.bank.features(x.expand(-1, 3, -1, -1)) for x in chunks])
+        self.codes = self.bank.code(features) if self.generator.config.use_bank else features
+        if not self.settings.generator:
+            self.generator.code_mean.copy_(self.codes.mean(0))
+            self.generator.code_deviation.copy_(self.codes.std(0, correction=0) + 1e-3)
+
+    def _prepare_guides(self, photos: Tensor) -> None:
+        with self.run.autocast():
+            self.regions = torch.cat([self._parse(x) for x in self.drawings.split(16)])
+            photo_regions = with_beards(photos, self._parse(photos))
+        self.drawings = guides.clear_background(self.drawings, self.regions)
+        self.underdrawings = guides.Underdrawings(
+            self.drawings, self.regions, self.codes, luminance(photos), photo_regions
+        )
+
+    @torch.no_grad()
+    def _parse(self, pictures: Tensor) -> Tensor:
+        encoder = self.generator.encoder
+        assert encoder is not None
+        return encoder.parse(encoder.extract(pictures.expand(-1, 3, -1, -1))[1]).softmax(1)
+
+    def _references(self, count: int) -> References:
+        rows = torch.searchsorted(self.chances, torch.rand(count, device=self.chances.device) * self.chances[-1])
+        return References(rows, self.drawings[rows], self.codes[rows])
+
+    def _maps(self, drawings: Tensor) -> list[Tensor]:
+        """What the discriminators see of drawings."""
+        return self.vgg(drawings, 4) if self.settings.from_base else [drawings]
+
+    def start(self, draws: int) -> None:
+        self.batches = self.photos.stream(self.run, draws)
+
+    def groups(self) -> list[dict[str, Any]]:
+        stem = list(self.generator.stem.parameters())
+        equalised = [p for name, p in self.generator.named_parameters() if not name.startswith("stem.")]
+        others = nn.ModuleList([self.inverse, self.critic, self.photo_critic])
+        return [
+            {"params": equalised, "lr": self.settings.learning_rate, "betas": (0.5, 0.99)},
+            {"params": [*stem, *others.parameters()], "lr": self.settings.plain_rate, "betas": (0.5, 0.99)},
+        ]
+
+    def losses(self, moment: Moment) -> dict[str, Tensor]:
+        settings = self.settings
+        photos, references = next(self.batches)[0], self._references(settings.batch)
+        # Mirroring every reference on odd steps is as good as mirroring each at random.
+        mirrored = moment.step % 2 == 1
+        raw = self.generator(photos, references.codes)
+        drawn = raw.clamp(-1, 1)
+        real, fake = self._maps(references.drawings.flip(3) if mirrored else references.drawings), self._maps(drawn)
+        terms = self._adversarial(real, fake, self.generator.standardise(references.codes))
+        terms["range"] = 3 * range_loss(raw / 1.5)
+        if moment.step % settings.cycle_every == 0:
+            terms |= self._cycles(photos[: settings.cycle_batch], drawn[: settings.cycle_batch], moment.done)
+        if settings.from_base:
+            terms |= self._guides(photos, raw, references, mirrored, real, fake, moment.done)
+        return terms
+
+    def _adversarial(self, real: list[Tensor], fake: list[Tensor], codes: Tensor) -> dict[str, Tensor]:
+        with frozen(self.critic):
+            fooled = self.critic(fake, codes)
+        both = self.critic([torch.cat([a, b.detach()]) for a, b in zip(real, fake, strict=True)], codes.repeat(2, 1))
+        on_real, on_fake = zip(*(logits.chunk(2) for logits in (*both.whole, *both.parts)), strict=True)
+        return {
+            "global": self.settings.adversarial * generator_loss(fooled.whole),
+            "local": self.settings.local * len(fooled.parts) * generator_loss(fooled.parts),
+            "style": self.settings.style * paper.style_loss(fooled.codes, codes),
+            "critic": discriminator_loss(on_real, on_fake),
+            "style_head": 0.3 * paper.style_loss(both.codes[: len(codes)], codes),
+        }
+
+    def _cycles(self, photos: Tensor, drawn: Tensor, done: float) -> dict[str, Tensor]:
+        """The cycles are decoupled: the backward one draws its own drawings, and so its own styles."""
+        photos, others = self.generator.as_input(photos), self._references(len(photos))
+        restored, truncated, imagined = self.inverse(torch.cat([drawn, paper.truncate(drawn), others.drawings])).chunk(
+            3
+        )
+        redrawn = self.generator(imagined, others.codes).clamp(-1, 1)
+        with frozen(self.photo_critic):
+            fooled = generator_loss([self.photo_critic(imagined)[0]])
+        on_real, on_fake = self.photo_critic(torch.cat([photos, imagined.detach()]))[0].chunk(2)
+        relaxed, truncation, strict = (self.settings.cycles * weight for weight in paper.cycle_weights(done))
+        return {
+            "relaxed": relaxed * paper.relaxed_cycle_loss(photos, restored, self.vgg),
+            "truncation": truncation * paper.relaxed_cycle_loss(photos, truncated, self.vgg),
+            "strict": strict * paper.strict_cycle_loss(others.drawings, redrawn),
+            "photo": self.settings.cycles * fooled,
+            "photo_critic": discriminator_loss([on_real], [on_fake]),
+        }
+
+    def _guides(
+        self,
+        photos: Tensor,
+        raw: Tensor,
+        references: References,
+        mirrored: bool,
+        real: list[Tensor],
+        fake: list[Tensor],
+        done: float,
+    ) -> dict[str, Tensor]:
+        settings, grey, drawn = self.settings, luminance(photos), raw.clamp(-1, 1)
+        regions, source = with_beards(photos, self._parse(photos)), self.vgg(grey, 4)
+        targets = self.underdrawings(grey, regions, references.rows)
+        with torch.no_grad():
+            theirs = [x.flip(3) if mirrored else x for x in (self.regions[references.rows], references.drawings)]
+            ours = guides.describe(source) + guides.describe(fake)
+            matches = guides.match_cells(
+                ours, guides.landmarks(regions, targets), guides.describe(real), guides.landmarks(*theirs)
+            )
+        masks = guides.group(regions)
+        face = masks[:, guides.FACE, None] + 0.3 * (masks[:, guides.HAIR, None] + masks[:, guides.CLOTHES, None])
+        solid = self.underdrawings.solid[references.rows]
+        return {
+            "underdrawing": settings.underdrawing * (1 - 0.6 * done) * guides.underdrawing_loss(raw, targets, solid),
+            "coverage": 0.15 * settings.underdrawing * guides.coverage_loss(drawn, targets),
+            "background": 2 * guides.background_loss(raw, regions),
+            "matching": settings.matching * guides.matching_loss(fake, real, matches),
+            "gram": settings.gram * guides.gram_loss(fake[1:3], real[1:3]),
+            "content": settings.content * content_loss(source[2:], fake[2:], 2 * face),
+            "detail": settings.detail * detail_loss(photos, drawn.expand_as(photos), face),
+        }
+
+    def after_step(self, moment: Moment) -> None:
+        follow(self.average, self.generator, min(0.99, moment.step / (moment.step + 15)))
+
+    def preview(self) -> Image.Image:
+        """A row for each of several references, spread over the training set, under a row of photos."""
+        spread = (torch.arange(8, device=self.chances.device) + 0.5) / 8 * self.chances[-1]
+        rows = [torch.cat([torch.ones_like(self.shown[:1]), self.shown])]
+        for row in torch.searchsorted(self.chances, spread):
+            drawn = self.average(self.shown, self.codes[row].expand(len(self.shown), -1), seed=0)
+            rows.append(torch.cat([self.drawings[row][None], drawn]).expand(-1, 3, -1, -1))
+        return contact_sheet(rows)
+
+    def export(self, folder: Path) -> None:
+        self.average.save_pretrained(folder / "generator")
+        self.bank.save_pretrained(folder / "bank")
