@@ -61,7 +61,9 @@ def as_aligned(picture: Image.Image, size: int = SIZE) -> Face:
     side = min(picture.size)
     left, top = (picture.width - side) / 2, (picture.height - side) / 2
     transform = np.array([[side / size, 0, left], [0, side / size, top], [0, 0, 1]])
-    return Face(ImageOps.fit(picture, (size, size), Image.Resampling.LANCZOS), Image.new("L", (size, size), 255), transform)
+    return Face(
+        ImageOps.fit(picture, (size, size), Image.Resampling.LANCZOS), Image.new("L", (size, size), 255), transform
+    )
 
 
 def align(picture: Image.Image, landmarks: np.ndarray, size: int = SIZE) -> Face:

@@ -80,5 +80,6 @@ def _normalise(picture: Image.Image, name: str) -> Image.Image:
         picture = picture.convert("RGB")
     if alpha is not None:
         picture = Image.composite(picture, Image.new("RGB", picture.size, "white"), alpha)
+    picture.getexif().clear()
     picture.info = {}
     return picture

@@ -42,4 +42,4 @@ def from_celeba(mask: Image.Image) -> Image.Image:
 def cheek_brightness(face: Image.Image) -> float:
     """Mean grey level of both cheeks of an aligned face, from 0 to 1."""
     cheeks = [face.crop([round(share * face.width) for share in box]).convert("L") for box in _CHEEKS]  # type: ignore[arg-type]
-    return float(np.mean([np.mean(cheek) for cheek in cheeks])) / 255
+    return float(np.mean([np.asarray(cheek).mean() for cheek in cheeks])) / 255

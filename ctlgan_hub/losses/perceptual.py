@@ -8,7 +8,7 @@ from torch import Tensor
 
 def unit(features: Tensor) -> Tensor:
     """Scale each pixel's vector to length 1. The epsilon sits under the root, so a zero vector has a gradient."""
-    length = features.square().sum(1, keepdim=True, dtype=torch.float32).add(1e-8).rsqrt()
+    length = (features * features).sum(1, keepdim=True).float().add(1e-8).rsqrt()
     return features * length.to(features.dtype)
 
 
@@ -19,3 +19,11 @@ def lpips(first: Sequence[Tensor], second: Sequence[Tensor], calibration: Sequen
         for a, b, weights in zip(first, second, calibration, strict=False)
     ]
     return torch.stack(terms).sum(0)
+
+
+def lpips_vectors(features: Sequence[Tensor], calibration: Sequence[Tensor]) -> list[Tensor]:
+    """For each layer, one vector a picture; squared distances between them add up to LPIPS."""
+    return [
+        (unit(x).permute(0, 2, 3, 1) * (weights / x[0, 0].numel()).sqrt().to(x.dtype)).flatten(1)
+        for x, weights in zip(features, calibration, strict=True)
+    ]

@@ -180,9 +180,21 @@ class Decoder(HubModel):
         maps = []
         for layer in range(self.latent_count - 1):
             index = (layer + 1) // 2
-            shape = [side << index >> STRUCTURE_BLOCK for side in grid] if index >= STRUCTURE_BLOCK else [4 << index] * 2
+            shape = (
+                [side << index >> STRUCTURE_BLOCK for side in grid] if index >= STRUCTURE_BLOCK else [4 << index] * 2
+            )
             maps.append(torch.randn(1, 1, *shape, generator=generator).to(self.constant.device))
         return maps
+
+    def fine_styles(self, w: Tensor) -> list[Tensor]:
+        """What each layer from 32 px up is modulated by: the paper's "AdaIN inputs"."""
+        blocks = list(enumerate(self.blocks))[STRUCTURE_BLOCK + 1 :]
+        return [
+            layer.affine(w[:, 2 * index + offset])
+            for index, block in blocks
+            for offset, layer in ((-1, block.up), (0, block.conv))
+            if layer is not None
+        ]
 
     def coarse_parameters(self) -> list[nn.Parameter]:
         """What makes the decoder's own structure code, apart from the mapping network."""

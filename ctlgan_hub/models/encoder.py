@@ -67,7 +67,7 @@ class SubEncoder(nn.Module):
         self.output = nn.Linear(width, latent_size)
 
     def forward(self, pyramid: Sequence[Tensor]) -> Tensor:
-        patches = sum(embed(level) for embed, level in zip(self.patches, pyramid, strict=True))
+        patches = torch.stack([embed(level) for embed, level in zip(self.patches, pyramid, strict=True)]).sum(0)
         if patches.shape[2:] != (TOKEN_GRID, TOKEN_GRID):
             patches = F.interpolate(patches.float(), TOKEN_GRID, mode="bilinear", antialias=True)
         tokens = self.patch_norm(patches.flatten(2).mT)

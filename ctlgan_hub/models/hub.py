@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,6 +43,7 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
     """Stored as `config.json`, safetensors and a card. Missing or unexpected weights raise `ModelError`."""
 
     config: Any
+    config_name: Any = "config.json"
 
     @classmethod
     def from_pretrained(cls: type[Model], source: str | os.PathLike[str], **options: Any) -> Model:  # type: ignore[override]
@@ -78,10 +80,14 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
         }
         pattern = WEIGHTS + "{suffix}.safetensors"
         save_torch_state_dict(state, folder, filename_pattern=pattern, max_shard_size="15MB")
+        for file in folder.glob("*.safetensors"):  # the library makes them readable by their owner alone
+            shutil.copymode(folder / self.config_name, file)
         # An index even for one file, so that files left by an earlier save are never taken for this model's.
         index = folder / f"{WEIGHTS}.safetensors.index.json"
         if not index.exists():
-            index.write_text(json.dumps({"metadata": {}, "weight_map": dict.fromkeys(state, pattern.format(suffix=""))}))
+            index.write_text(
+                json.dumps({"metadata": {}, "weight_map": dict.fromkeys(state, pattern.format(suffix=""))})
+            )
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> str:  # type: ignore[override]
         """Upload the model. A new repo is private unless `private=False`."""

@@ -45,10 +45,11 @@ def balance(brightness: Sequence[float]) -> np.ndarray:
 class Faces(Dataset[tuple[Tensor, Tensor]]):
     """Item `n` is the whole of batch `n`: `plain` aligned photos, then `varied` pictures of any framing and look."""
 
-    def __init__(self, settings: DataSettings, plain: int, varied: int) -> None:
-        if not settings.faces:
+    def __init__(self, settings: DataSettings, plain: int, varied: int, crops: Sequence[Source] = ()) -> None:
+        """`crops` are aligned faces held in memory, which count as one more folder."""
+        folders = [list_pictures(folder) for folder in (*settings.faces, crops) if folder]
+        if not folders:
             raise CtlganError("--faces must name at least one folder of aligned faces")
-        folders = [list_pictures(folder) for folder in settings.faces]
         self.files = [file for folder in folders for file in folder]
         self.labelled = len(folders[0]) if settings.masks else 0
         self.extras = list_pictures(settings.extras)

@@ -96,7 +96,9 @@ class SamplerTrainer(BaseTrainer):
                 z_plus, codes = self.encoder(next(self.batches)[0])
             rows.append(self.whitening.describe(codes[: self.faces.plain]))
             current.append(z_plus[: self.faces.plain].mean(1))
-        self.whitening.fit(self.run.accelerator.gather(torch.cat(rows)), self.run.accelerator.gather(torch.cat(current)))
+        self.whitening.fit(
+            self.run.accelerator.gather(torch.cat(rows)), self.run.accelerator.gather(torch.cat(current))
+        )
 
     def _features(self, pictures: Tensor) -> list[Tensor]:
         return [*self.encoder.backbone(pictures)[:3], *self.vgg(F.avg_pool2d(pictures, 2))[2:]]

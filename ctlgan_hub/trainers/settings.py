@@ -52,12 +52,14 @@ def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> S
     """A preset with some fields replaced."""
     if preset not in presets:
         raise CtlganError(f"there is no preset {preset!r}; choose from {', '.join(presets)}")
-    values = {name: tuple(value) if isinstance(value, list) else value for name, value in overrides.items()}
-    settings = dataclasses.replace(presets[preset], **values)
-    for name in ("steps", "batch"):
-        if getattr(settings, name) < 1:
-            raise CtlganError(f"--{name} must be at least 1")
-    return settings
+    values: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in overrides.items()
+    }
+    for name, value in values.items():
+        least = 1 if name in ("steps", "batch") else 0
+        if isinstance(value, int | float) and not value >= least:
+            raise CtlganError(f"--{name.replace('_', '-')} must be at least {least}, not {value}")
+    return dataclasses.replace(presets[preset], **values)
 
 
 def parse_flags(presets: Mapping[str, Settings], description: str | None) -> Settings:

@@ -1,0 +1,55 @@
+"""Reading a face parsing: maps of each `Region`'s probability, [batch, regions, 64, 64] for an aligned face."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.tensors import luminance
+
+
+def area(regions: Tensor, *names: Region) -> Tensor:
+    """The share of each pixel that belongs to any of the named regions, [batch, 1, height, width]."""
+    return torch.stack([regions[:, name] for name in names], 1).sum(1, keepdim=True)
+
+
+def soften(x: Tensor, side: int = 3) -> Tensor:
+    return F.avg_pool2d(x, side, 1, side // 2, count_include_pad=False)
+
+
+def with_beards(pictures: Tensor, regions: Tensor) -> Tensor:
+    """Move beards, which the parser calls skin, to hair: the lower face where it is both dark and rough."""
+    size = regions.shape[2]
+    grey, skin = luminance(pictures) / 2 + 0.5, area(regions, Region.SKIN)
+    height = torch.linspace(0, 1, size, device=grey.device)[:, None]
+    tone = F.adaptive_avg_pool2d(grey, size)
+    cheeks = skin * ((height > 0.52) & (height < 0.6))
+    complexion = (tone * cheeks).sum((2, 3), keepdim=True) / (cheeks.sum((2, 3), keepdim=True) + 1e-3)
+
+    inner = skin.square().square() + 1e-3
+    grain = F.adaptive_avg_pool2d((grey - soften(grey)).abs(), size) / (tone + 0.1)
+    darkness, grain = (soften(x * inner, 7) / soften(inner, 7) for x in (tone / (complexion + 1e-3), grain))
+    beard = torch.sigmoid((0.76 - darkness) * 25) * torch.sigmoid((grain - 0.031) * 300)
+    beard = (skin * beard * torch.sigmoid((height - 0.62) * 60))[:, 0]
+    regions = regions.clone()
+    regions[:, Region.SKIN] -= beard
+    regions[:, Region.HAIR] += beard
+    return regions
+
+
+def without_false_hair(artworks: Tensor, regions: Tensor, valid: Tensor) -> Tensor:
+    """The parser takes brushwork beside a head for hair. What is not the colour of the crown goes to background."""
+    size = regions.shape[2]
+    colours, hair = soften(F.adaptive_avg_pool2d(artworks, size), 5), area(regions, Region.HAIR)
+    axis = torch.linspace(0, 1, size, device=regions.device)
+    over_face = area(regions, Region.SKIN).mean(2, keepdim=True) > 0.25
+    crown = hair * over_face * (axis[:, None] < 0.45) * F.adaptive_avg_pool2d(valid, size)
+    seen = crown.sum((2, 3), keepdim=True)
+    change = colours - (colours * crown).sum((2, 3), keepdim=True) / (seen + 1e-3)
+    # Hair varies in brightness far more than in hue.
+    distance = (change - 0.7 * luminance(change)).norm(dim=1, keepdim=True)
+    false = (hair * ~over_face * (seen > 10) * torch.sigmoid((distance - 0.28) * 25))[:, 0]
+    regions = regions.clone()
+    regions[:, Region.HAIR] -= false
+    regions[:, Region.BACKGROUND] += false
+    return regions

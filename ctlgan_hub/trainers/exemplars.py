@@ -1,0 +1,58 @@
+"""The artworks that a style is learned from."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.align import Face, align, as_aligned
+from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
+from ctlgan_hub.tensors import to_tensor
+
+MOST_EXEMPLARS = 10
+ART_CONFIDENCE = 0.8
+_SMALLEST_SHARE = 0.04  # of the picture's short side, between the eyes; anything smaller is a pattern, not the sitter
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Exemplar:
+    name: str
+    face: Face
+    detected: bool
+
+
+def read_exemplars(sources: Source | Iterable[Source], aligned: bool = False) -> list[Exemplar]:
+    """Align each artwork on its largest face. One with no face that the detector knows is used as it is."""
+    files = list_pictures(sources)
+    if not 1 <= len(files) <= MOST_EXEMPLARS:
+        raise CtlganError(f"a style takes 1 to {MOST_EXEMPLARS} exemplars, and {len(files)} were given")
+    exemplars = []
+    for file in files:
+        picture = read_picture(file)
+        face = None if aligned else _largest_face(picture)
+        if face is None and not aligned:
+            logger.warning("found no face in %s, so it is used as it is", name_of(file))
+        exemplars.append(Exemplar(name_of(file), face or as_aligned(picture), face is not None))
+    return exemplars
+
+
+def _largest_face(picture: Image.Image) -> Face | None:
+    for points in find_landmarks(picture, ART_CONFIDENCE):
+        if abs((points[1] - points[0]) @ [1, 1j]) > _SMALLEST_SHARE * min(picture.size):
+            return align(picture, points)
+    return None
+
+
+def views(exemplars: Sequence[Exemplar], device: torch.device) -> tuple[Tensor, Tensor]:
+    """Each exemplar and its mirror image, and masks of the pixels that padding is too far away to have touched."""
+    crops, masks = [x.face.crop for x in exemplars], [x.face.valid.convert("RGB") for x in exemplars]
+    pictures, valid = (to_tensor([*row, *map(ImageOps.mirror, row)], device) for row in (crops, masks))
+    return pictures, 1 - F.max_pool2d((valid[:, :1] < 0).float(), 13, 1, 6)

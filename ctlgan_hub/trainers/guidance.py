@@ -1,0 +1,90 @@
+"""The default preset's additions to the paper's objective: imitate the exemplars closely, and keep the sitter."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from ctlgan_hub.faces.parsing import area
+from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.losses.ink import Underdrawing, underdrawing_loss
+from ctlgan_hub.losses.likeness import content_loss, detail_loss
+from ctlgan_hub.losses.matching import CellBank, Guide
+from ctlgan_hub.losses.texture import gram, ink_loss, range_loss
+from ctlgan_hub.losses.tone import Palette
+from ctlgan_hub.trainers.recipes import AdaptSettings
+from ctlgan_hub.trainers.sources import Sitters
+
+PORTRAIT_GUIDE = Guide(region=0.5, place=0.3, tone=0.05)
+SCENE_GUIDE = Guide(region=0.0, place=0.0, tone=0.12)
+BLOCKING_STEPS = 120  # as a painter does, first lay in the background
+
+
+class Guidance:
+    def __init__(
+        self, settings: AdaptSettings, exemplars: Sitters, features: Sequence[Tensor], valid: Tensor, typical: Sitters
+    ) -> None:
+        self.settings = settings
+        both = (exemplars.pictures, exemplars.regions, valid, typical.pictures, typical.regions)
+        self.palette = Palette(*both)
+        self.underdrawing = Underdrawing(*both) if self.palette.inky else None
+        self.bank = CellBank(exemplars.pictures, features, exemplars.regions, valid)
+        self.grams = [gram(x, valid) for x in features]
+        self.coverage = valid.mean(0, keepdim=True)
+
+    def lift_wash(self, sitters: Sitters, portraits: Tensor, scene: bool) -> Tensor:
+        """The portraits as the style losses should see them."""
+        keep, shading = self.settings.keep_tone, self.settings.shading
+        if scene:
+            return self.palette.scene_wash(sitters.pictures, keep).lift(portraits)
+        return self.palette.sitter_wash(sitters.pictures, sitters.regions, keep, shading).lift(portraits)
+
+    def style_losses(
+        self,
+        sitters: Sitters,
+        lifted: Tensor,
+        source: Sequence[Tensor],
+        output: Sequence[Tensor],
+        scene: bool,
+        step: int,
+    ) -> dict[str, Tensor]:
+        settings = self.settings
+        guide = SCENE_GUIDE if scene else PORTRAIT_GUIDE
+        matches = self.bank.match(sitters.pictures, source, output, sitters.regions, guide)
+        errors = [
+            (gram(x, self.coverage) - wanted).square().sum() for x, wanted in zip(output, self.grams, strict=False)
+        ]
+        terms = {
+            "matching": settings.matching * self.bank.feature_loss(output, matches).mean(),
+            "colour": settings.colour * self.bank.colour_loss(lifted, matches).mean(),
+            "gram": settings.gram * torch.stack(errors).mean(),
+        }
+        if not scene:
+            blocking_in = 8 * max(1 - step / BLOCKING_STEPS, 0)
+            terms["palette"] = (1 - self.palette.inky) * self.palette.loss(lifted, sitters.regions, blocking_in)
+        return terms
+
+    def sitter_losses(
+        self, sitters: Sitters, portraits: Tensor, source: Sequence[Tensor], output: Sequence[Tensor], scene: bool
+    ) -> dict[str, Tensor]:
+        settings, photos, regions = self.settings, sitters.pictures, sitters.regions
+        weights = 1 - area(regions, Region.BACKGROUND) - 0.6 * area(regions, Region.HAIR, Region.CLOTHES, Region.NECK)
+        if scene:
+            weights = torch.ones_like(weights)
+        terms = {
+            "content": 2 * settings.content * content_loss(source[2:4], output[2:4], weights),
+            "detail": (3 if scene else 1) * settings.detail * detail_loss(photos, portraits, weights),
+        }
+        if not scene:
+            terms["features"] = settings.keep_features * self.palette.feature_loss(photos, portraits, regions)
+        return terms
+
+    def ink_losses(self, sitters: Sitters, raw: Tensor, scene: bool, done: float) -> dict[str, Tensor]:
+        """On the unclamped picture. Ink may overshoot further, which makes its edges sharp."""
+        inky = self.palette.inky
+        terms = {"range": 3 * range_loss(raw / (1 + 2 * inky))}
+        if self.underdrawing is not None:
+            drawing = self.underdrawing.draw(sitters.pictures, None if scene else sitters.regions)
+            following = 8 * (1 - 0.8 * done) * underdrawing_loss(raw, drawing)
+            terms["ink"] = inky * (following + done * ink_loss(raw.clamp(-1, 1)))
+        return terms
