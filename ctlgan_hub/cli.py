@@ -1,0 +1,19 @@
+"""The `ctlgan` command."""
+
+import argparse
+from collections.abc import Sequence
+
+from ctlgan_hub.commands import adapt, app, draw, styles, stylize
+from ctlgan_hub.errors import exit_on_error
+
+COMMANDS = {"stylize": stylize, "styles": styles, "adapt": adapt, "draw": draw, "app": app}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="ctlgan", description="Paint a photo in the style of a few artworks.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
+    flags = parser.parse_args(arguments)
+    with exit_on_error():
+        COMMANDS[vars(flags).pop("command")].run(flags)

@@ -1,0 +1,43 @@
+"""What the pipelines share: finding faces, choosing a device, and being saved under public names."""
+
+import os
+from typing import Any, TypeVar, get_type_hints
+
+import numpy as np
+from diffusers.pipelines.pipeline_utils import DiffusionPipeline
+from PIL import Image
+
+from ctlgan_hub.devices import best_device
+from ctlgan_hub.errors import NoFaceError
+from ctlgan_hub.faces.align import Face, align, as_aligned
+from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.models.hub import HubModel, locate
+
+Pipeline = TypeVar("Pipeline", bound="FacePipeline")
+
+
+class FacePipeline(DiffusionPipeline):
+    def register_models(self, **models: HubModel) -> None:
+        """Register components under the package's own names, which stay valid if their modules move."""
+        self.register_modules(**models)
+        self.register_to_config(**{name: ("ctlgan_hub", type(model).__name__) for name, model in models.items()})
+
+    @classmethod
+    def from_pretrained(cls: type[Pipeline], source: str | os.PathLike[str], **options: Any) -> Pipeline:  # type: ignore[override]
+        """Open what `save_pretrained` wrote, from a folder or the Hub, on the best device."""
+        folder = locate(source, **options)
+        # The classes come from the constructor, so a repo's model_index.json never decides what is imported.
+        kinds = {name: kind for name, kind in get_type_hints(cls.__init__).items() if name != "return"}
+        return cls(**{name: kind.from_pretrained(folder / name) for name, kind in kinds.items()}).to(best_device())
+
+    @staticmethod
+    def locate_faces(photo: Image.Image, name: str) -> list[np.ndarray]:
+        """The landmarks of every face, largest first; at least one."""
+        if faces := find_landmarks(photo):
+            return faces
+        raise NoFaceError(f"found no face in {name}; if it is already a face crop, pass --aligned (aligned=True)")
+
+    @classmethod
+    def find_faces(cls, photo: Image.Image, name: str, aligned: bool) -> list[Face]:
+        """Every face, largest first. An `aligned` photo is its own face."""
+        return [as_aligned(photo)] if aligned else [align(photo, points) for points in cls.locate_faces(photo, name)]

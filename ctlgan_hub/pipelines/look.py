@@ -1,0 +1,48 @@
+"""The controls that change a portrait without encoding the photo again."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.models.decoder import Decoder
+from ctlgan_hub.tensors import luminance
+
+
+@dataclass(frozen=True)
+class Look:
+    """
+    Attributes:
+        strength: From 0, the photo, to 1, the style.
+        shape: From 0 to 2, how far the style reshapes the face.
+        keep_colours: Take brightness from the style, and colour from the photo.
+        blend_with: A second style.
+        blend: Its share, from 0 to 1.
+        seed: Changes the grain and the brush strokes.
+    """
+
+    strength: float = 1.0
+    shape: float = 1.0
+    keep_colours: bool = False
+    blend_with: Decoder | None = None
+    blend: float = 0.5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, most in (("strength", 1), ("shape", 2), ("blend", 1), ("seed", 2**63 - 1)):
+            if not 0 <= getattr(self, name) <= most:
+                raise CtlganError(f"{name} must be from 0 to {most}, not {getattr(self, name)}")
+
+    def shares(self, first: Decoder) -> list[tuple[Decoder, float]]:
+        """The styles to paint with, and the share of each."""
+        if self.blend_with is None:
+            return [(first, 1.0)]
+        return [pair for pair in ((first, 1 - self.blend), (self.blend_with, self.blend)) if pair[1] > 0]
+
+    def finish(self, photos: Tensor, painted: Tensor) -> Tensor:
+        if self.keep_colours:
+            brightness, colour = luminance(painted), photos - luminance(photos)
+            # Near white and black there is no room for colour, and clipping it would shift the hue.
+            room = (1 - brightness * colour.sign()) / colour.abs().clamp(min=1e-4)
+            painted = brightness + colour * room.amin(1, keepdim=True).clamp(0, 1)
+        return painted if self.strength == 1 else photos.lerp(painted, self.strength)

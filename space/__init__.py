@@ -1,0 +1,1 @@
+"""The Gradio app. It calls only the public API of `ctlgan_hub`."""
