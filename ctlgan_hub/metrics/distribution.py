@@ -1,5 +1,7 @@
 """FID and KID, from torchmetrics, on timm's Inception. They cannot be compared with figures from other weights."""
 
+from typing import Any
+
 import timm
 import torch
 import torch.nn.functional as F
@@ -18,8 +20,10 @@ class _Given(nn.Identity):
 
 @torch.no_grad()
 def inception_features(pictures: Tensor, device: torch.device) -> Tensor:
-    network = timm.create_model(INCEPTION, pretrained=True, num_classes=0).eval().to(device)
-    mean, deviation = (torch.tensor(network.pretrained_cfg[key], device=device)[:, None, None] for key in ("mean", "std"))
+    network: Any = timm.create_model(INCEPTION, pretrained=True, num_classes=0).eval().to(device)
+    mean, deviation = (
+        torch.tensor(network.pretrained_cfg[key], device=device)[:, None, None] for key in ("mean", "std")
+    )
     batches = (F.interpolate(batch.to(device), 299, mode="bilinear") / 2 + 0.5 for batch in pictures.split(8))
     return torch.cat([network((batch - mean) / deviation).cpu() for batch in batches])
 

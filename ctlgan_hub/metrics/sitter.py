@@ -32,7 +32,7 @@ def likeness(photos: np.ndarray, portraits: np.ndarray) -> float:
 
 
 def tone(photos: Sequence[Image.Image], portraits: Sequence[Image.Image]) -> dict[str, float]:
-    """The rank correlation of cheek brightness, and the share kept of the gap between the darkest and lightest tenth."""
+    """The rank correlation of cheek brightness, and the share kept of its gap from darkest to lightest tenth."""
     before, after = (np.array([cheek_brightness(face) for face in faces]) for faces in (photos, portraits))
     order, tenth = before.argsort(), max(len(before) // 10, 1)
     gaps = [values[order[-tenth:]].mean() - values[order[:tenth]].mean() for values in (before, after)]

@@ -1,0 +1,65 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from ctlgan_hub import built_in_styles
+from ctlgan_hub.cli import main
+from ctlgan_hub.commands.batch import output_stems
+
+
+def test_styles_lists_names_without_importing_torch():
+    script = "import sys; from ctlgan_hub.cli import main; main(['styles']); assert 'torch' not in sys.modules"
+    lines = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
+    assert [line.split()[0] for line in lines.splitlines()] == list(built_in_styles())
+
+
+def test_a_batch_names_its_bad_files_and_does_the_rest(astronaut, tmp_path, capsys):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    pair = Image.new("RGB", (1024, 512))
+    pair.paste(astronaut, (0, 0))
+    pair.paste(astronaut, (512, 0))
+    for name, picture in {"a.jpg": astronaut, "a.png": astronaut, "pair.JPG": pair}.items():
+        picture.save(photos / name)
+    Image.new("RGB", (300, 300), "teal").save(photos / "wall.png")
+    (photos / "broken.png").write_text("not a picture")
+
+    with pytest.raises(SystemExit, match="1"):
+        main(["stylize", str(photos), "-o", str(tmp_path / "out")])
+
+    written = {path.name for path in (tmp_path / "out").iterdir()}
+    assert written == {"a.jpg.png", "a.png.png", "pair.png", "pair.face2.png"}
+    errors = capsys.readouterr().err.splitlines()
+    assert len(errors) == 2 and "broken.png" in errors[0] and "wall.png" in errors[1] and "--aligned" in errors[1]
+
+
+def test_an_output_never_replaces_a_photo(astronaut, tmp_path, capsys):
+    astronaut.save(tmp_path / "me.png")
+    before = (tmp_path / "me.png").read_bytes()
+    with pytest.raises(SystemExit):
+        main(["stylize", str(tmp_path / "me.png"), "-o", str(tmp_path)])
+    assert (tmp_path / "me.png").read_bytes() == before
+    assert "not overwritten" in capsys.readouterr().err
+
+
+def test_a_missing_photo_is_one_line(tmp_path):
+    with pytest.raises(SystemExit, match=r"error: .*nobody\.jpg does not exist"):
+        main(["stylize", str(tmp_path / "nobody.jpg"), "-o", str(tmp_path)])
+
+
+NAMES = st.tuples(
+    st.sampled_from(["x/", "y/"]),
+    st.sampled_from(["a", "A", "a.jpg", "a.face2", "a.jpg.2", "b"]),
+    st.sampled_from([".jpg", ".png", ".face2"]),
+)
+
+
+@given(st.lists(NAMES.map("".join), unique=True, max_size=12))
+def test_no_two_outputs_collide(names):
+    outputs = [f"{stem}{face}".lower() for stem in output_stems([*map(Path, names)]) for face in ("", ".face2")]
+    assert len(set(outputs)) == 2 * len(names)

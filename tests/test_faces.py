@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from ctlgan_hub.faces.align import align, ffhq_transform
+from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.faces.paste import paste
+from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.faces.shape import learn_warp, outline_points, reshape
+
+UPRIGHT = np.array([[-16, 0], [16, 0], [0, 18], [-12, 32], [12, 32]], dtype=float)
+
+
+@given(angle=st.floats(-3, 3), scale=st.floats(0.2, 20), x=st.floats(-500, 500), y=st.floats(-500, 500))
+def test_alignment_puts_the_eyes_in_one_place(angle, scale, x, y):
+    moved = (UPRIGHT @ [1, 1j]) * scale * np.exp(1j * angle) + complex(x, y)
+    points = np.stack([moved.real, moved.imag, np.ones(5)])
+    in_crop = np.linalg.inv(ffhq_transform(points[:2].T)) @ points
+    # The crop is 4 eye distances wide, centred a tenth of the way from the eyes to the mouth.
+    np.testing.assert_allclose(in_crop[:2, :2].T, [[96, 121.6], [160, 121.6]], atol=1e-6)
+
+
+def test_every_face_is_found_largest_first(astronaut, hopper):
+    group = Image.new("RGB", (1100, 600), "grey")
+    group.paste(astronaut, (0, 0))
+    group.paste(hopper, (550, 0))
+    assert [points[0, 0] > 550 for points in find_landmarks(group)] == [True, False]
+
+
+@pytest.mark.parametrize(("angle", "scale"), [(25, 1), (0, 6)])
+def test_a_tilted_or_enlarged_photo_gives_the_same_crop(hopper, angle, scale):
+    changed = hopper.rotate(angle, Image.Resampling.BICUBIC).resize((hopper.width * scale, hopper.height * scale))
+    first, second = (align(x, find_landmarks(x)[0]).crop.reduce(8) for x in (hopper, changed))
+    assert np.abs(np.asarray(first, dtype=float) - np.asarray(second))[6:26, 6:26].mean() < 12
+
+
+def test_a_crop_past_the_edge_is_one_flat_colour(astronaut):
+    cut = astronaut.crop((170, 60, 400, 300))
+    face = align(cut, find_landmarks(cut)[0])
+    outside = np.asarray(face.crop)[np.asarray(face.valid) == 0]
+    assert len(outside) > 5000
+    assert len(np.unique(outside, axis=0)) == 1
+
+
+def test_pasting_a_crop_back_changes_nothing(hopper):
+    face, canvas = align(hopper, find_landmarks(hopper)[0], 512), Image.new("RGB", hopper.size)
+    paste(canvas, face.crop, Image.new("L", (64, 64), 255), face, 1.0)
+    window = (slice(120, 320), slice(170, 350))
+    assert np.abs(np.asarray(canvas, dtype=float) - np.asarray(hopper))[window].mean() < 3
+
+
+def parsing_with_eyes(radius):
+    y, x = torch.meshgrid(torch.arange(64) + 0.5, torch.arange(64) + 0.5, indexing="ij")
+    regions = torch.zeros(1, len(Region), 64, 64)
+    regions[0, Region.EYES] = (radius - torch.hypot((x - 32).abs() - 9, y - 30) + 0.5).clamp(0, 1)
+    return regions
+
+
+def test_a_warp_copies_big_eyes_and_ignores_chance():
+    photos = outline_points(torch.cat([parsing_with_eyes(radius) for radius in (2.8, 3.0, 3.2)]))
+    ordinary, big = (
+        learn_warp(outline_points(parsing_with_eyes(r).repeat(2, 1, 1, 1)), photos, 32) for r in (3.1, 4.5)
+    )
+    assert not ordinary.any()
+    eyes = parsing_with_eyes(3.0)[:, Region.EYES, None]
+    assert reshape(eyes, big).sum() / eyes.sum() == pytest.approx(1.5**2, rel=0.2)

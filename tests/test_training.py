@@ -1,0 +1,127 @@
+"""The run harness, and the scripts that make a base."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from ctlgan_hub import CtlganError
+from ctlgan_hub.files import staged
+from ctlgan_hub.styles import load_base
+from ctlgan_hub.trainers.base import BaseSettings
+from ctlgan_hub.trainers.data import balance
+from ctlgan_hub.trainers.harness import Run, Trainer
+from ctlgan_hub.trainers.sampler import SamplerTrainer
+from ctlgan_hub.trainers.settings import RunSettings
+from ctlgan_hub.trainers.structure import StructureTrainer
+
+ROOT = Path(__file__).parent.parent
+
+
+class Bowl(Trainer):
+    def __init__(self, fail_at=None):
+        super().__init__()
+        self.x, self.fail_at = torch.nn.Parameter(torch.randn(3)), fail_at
+
+    def groups(self):
+        return [{"params": [self.x], "lr": 0.1}]
+
+    def losses(self, moment):
+        return {"bowl": (self.x - torch.randn(3)).square().sum() * (torch.nan if moment.step == self.fail_at else 1)}
+
+    def preview(self):
+        return Image.new("RGB", (4, 4))
+
+    def export(self, folder):
+        (folder / "x.json").write_text(json.dumps(self.x.tolist()))
+
+
+def fit(folder, on_step=None, fail_at=None, **settings):
+    run = Run(RunSettings(**{"output": str(folder), "steps": 9, "progress": False} | settings))
+    return run.fit(Bowl(fail_at), on_step), (folder / "x.json").read_text()
+
+
+def test_ctrl_c_saves_and_resume_is_exact(tmp_path):
+    stopped, _ = fit(tmp_path / "a", lambda now: os.kill(os.getpid(), signal.SIGINT) if now.step == 3 else None)
+    assert stopped.step == 4
+    with pytest.raises(CtlganError, match="cannot resume with --seed 1"):
+        fit(tmp_path / "a", resume=True, seed=1)
+    assert fit(tmp_path / "a", resume=True)[1] == fit(tmp_path / "b")[1] != fit(tmp_path / "c", seed=1)[1]
+
+
+def test_a_non_finite_loss_stops_with_the_last_good_checkpoint(tmp_path):
+    with pytest.raises(CtlganError, match="bowl loss is nan at step 6"):
+        fit(tmp_path / "a", fail_at=5, save_every=0)
+    assert fit(tmp_path / "a", resume=True)[1] == fit(tmp_path / "b")[1]
+
+
+def test_a_time_budget_ends_the_run_and_a_tracker_logs_it(tmp_path):
+    moment, _ = fit(tmp_path, steps=10**9, seconds=0.05, log_with="tensorboard")
+    assert moment.done == 1 and moment.step < 10**9
+    assert b"bowl" in next(tmp_path.glob("logs/events*")).read_bytes()
+
+
+def test_a_failed_save_leaves_the_old_files(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(OSError, match="disk full"), staged(tmp_path) as scratch:
+        (scratch / "a").write_text("new")
+        raise OSError("disk full")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a", "old")]
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=50))
+def test_balancing_favours_rare_tones_within_limits(tones):
+    chances = balance([0.65] * 60 + [0.05, *tones])
+    assert chances.sum() == pytest.approx(1)
+    assert chances[0] < chances[60] <= 4 * chances[0] + 1e-12
+
+
+@pytest.fixture
+def base_settings(tiny_base, vgg_file, faces_folder, tmp_path):
+    (tmp_path / "masks").mkdir()
+    for index in range(4):
+        Image.fromarray(np.indices((64, 64))[0].astype(np.uint8) // 4).save(tmp_path / f"masks/{index}.png")
+    folders = {"faces": (faces_folder,), "masks": str(tmp_path / "masks"), "extras": (faces_folder,)}
+    return BaseSettings(base=tiny_base, vgg=vgg_file, steps=2, progress=False, **folders)
+
+
+@pytest.mark.parametrize("stage", [StructureTrainer, SamplerTrainer])
+def test_base_stages_resume_exactly(stage, base_settings, tmp_path):
+    def train(name, stop=None, **changes):
+        settings = replace(base_settings, output=str(tmp_path / name), **changes)
+        run = Run(settings)
+        run.fit(stage(run, settings), stop)
+        return [model.state_dict() for model in load_base(tmp_path / name)]
+
+    stopped, unbroken = train("a", lambda now: True), train("b")
+    assert not stopped[1]["constant"].equal(unbroken[1]["constant"])
+    torch.testing.assert_close(train("a", resume=True), unbroken, atol=0, rtol=0)
+
+
+def test_the_three_scripts_make_a_base_and_later_stages_keep_its_structure_code(base_settings, tmp_path):
+    base, results = base_settings.base, [load_base(base_settings.base)]
+    for script in (["train_base.py"], ["train_base.py", "--preset", "lite-sampler"], ["train_encoder.py"]):
+        output = str(tmp_path / str(len(results)))
+        command = [sys.executable, "-m", "accelerate.commands.launch", ROOT / "training" / script[0], *script[1:]]
+        command += ["--faces", *base_settings.faces, "--base", base, "--vgg", base_settings.vgg, "--output", output]
+        subprocess.run([*command, "--steps", "2", "--batch", "2"], check=True, capture_output=True)
+        assert Path(output, "samples.jpg").exists()
+        base = output
+        results.append(load_base(output))
+
+    picture = torch.rand(1, 3, 64, 64)
+    encodings = [encoder(picture) for encoder, _ in results]
+    assert [x.structure.equal(encodings[1].structure) for x in encodings] == [False, True, True, True]
+    assert not encodings[3].z_plus.equal(encodings[2].z_plus)
+    assert results[3][1].fingerprint() == results[2][1].fingerprint() != results[1][1].fingerprint()
+    assert results[3][1].config.encoder_fingerprint == results[3][0].fingerprint()

@@ -1,0 +1,42 @@
+"""Measure a style or a base. Writes `figures.json` and `sheet.jpg`. Needs the `evaluate` extra."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ctlgan_hub.errors import exit_on_error
+from ctlgan_hub.metrics import reports
+from ctlgan_hub.pretrained import VGG16
+
+
+def parse_arguments() -> argparse.Namespace:
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("--photos", required=True, help="a folder of aligned faces that training never saw")
+    shared.add_argument("--count", type=int, default=500, help="how many of them to use (default: 500)")
+    shared.add_argument("--real", help="a folder of aligned pictures to compute FID and KID against")
+    shared.add_argument("--vgg", default=VGG16, help="VGG16 weights: a Hub id or a safetensors file")
+    shared.add_argument("--output", type=Path, required=True, help="folder for the report")
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    kinds = parser.add_subparsers(required=True)
+    style = kinds.add_parser("style", parents=[shared], help="FID, KID, Ld, Lc, Gram distance, likeness and tone")
+    style.add_argument("--style", required=True, help=f"a name, folder or Hub id, or {reports.PENCIL_FILTER}")
+    style.add_argument("--exemplars", nargs="+", required=True, help="the artworks that it was learned from")
+    style.add_argument("--aligned", action="store_true", help="use the exemplars as they are")
+    style.set_defaults(evaluate=reports.evaluate_style)
+    base = kinds.add_parser("base", parents=[shared], help="reconstruction, parsing and the FID of samples")
+    base.add_argument("--base", default="", help="a folder with encoder/ and decoder/ (default: the built-in base)")
+    base.add_argument("--masks", help="CelebAMask-HQ labels, named like the photos")
+    base.set_defaults(evaluate=reports.evaluate_base)
+    return parser.parse_args()
+
+
+if __name__ == "__main__":
+    flags = vars(parse_arguments())
+    evaluate, output = flags.pop("evaluate"), flags.pop("output")
+    with exit_on_error():
+        figures, sheet = evaluate(**flags)
+        output.mkdir(parents=True, exist_ok=True)
+        (output / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
+        sheet.save(output / "sheet.jpg", quality=92)
+        print(json.dumps(figures))
