@@ -62,7 +62,7 @@ def parsing_with_eyes(radius):
 def test_a_warp_copies_big_eyes_and_ignores_chance():
     photos = outline_points(torch.cat([parsing_with_eyes(radius) for radius in (2.8, 3.0, 3.2)]))
     ordinary, big = (
-        learn_warp(outline_points(parsing_with_eyes(r).repeat(2, 1, 1, 1)), photos, 32) for r in (3.1, 4.5)
+        learn_warp(outline_points(parsing_with_eyes(r).repeat(6, 1, 1, 1)), photos, 32) for r in (3.1, 4.5)
     )
     assert not ordinary.any()
     eyes = parsing_with_eyes(3.0)[:, Region.EYES, None]

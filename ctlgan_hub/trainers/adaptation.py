@@ -116,7 +116,7 @@ class AdaptTrainer(Trainer):
         pictures = sources.sample(z) if anchored or photos is None else photos
         if guidance is not None:
             pictures = vary_exposure(pictures)
-        sitters = encode(sources.encoder, as_scene(pictures) if scene else pictures, GRAIN if guidance else 0)
+        sitters = encode(sources.encoder, as_scene(pictures) if scene else pictures, GRAIN if scene else 0)
 
         raw = self._paint(sitters, scene)
         portraits = raw.clamp(-1, 1) if guidance else raw

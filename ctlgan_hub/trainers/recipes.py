@@ -22,7 +22,7 @@ class AdaptSettings(RunSettings):
     base: str = setting("", "a folder with encoder/ and decoder/ (default: the built-in base)")
     vgg: str = setting(VGG16, "VGG16 weights: a Hub id or a safetensors file")
     learning_rate: float = setting(0.03, "Adam's rate for the decoder")
-    affine_rate: float = setting(0.005, "Adam's rate for the maps from w, which recolour the whole picture at once")
+    affine_rate: float = setting(0.015, "Adam's rate for the maps from w, which recolour the whole picture at once")
     momentum: float = setting(0.5, "Adam's first beta")
 
     adversarial: float = setting(0.5, "weight of the adversarial loss (eq. 8)")
