@@ -1,4 +1,4 @@
-"""Measure a style or a base. Writes `figures.json` and `sheet.jpg`. Needs the `evaluate` extra."""
+"""Measure a style, a base or a drawing model. Writes `figures.json` and `sheet.jpg`. Needs the `evaluate` extra."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ctlgan_hub.errors import exit_on_error
 from ctlgan_hub.metrics import reports
+from ctlgan_hub.metrics.drawing import evaluate_drawing
 from ctlgan_hub.pretrained import VGG16
 
 
@@ -13,7 +14,6 @@ def parse_arguments() -> argparse.Namespace:
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument("--photos", required=True, help="a folder of aligned faces that training never saw")
     shared.add_argument("--count", type=int, default=500, help="how many of them to use (default: 500)")
-    shared.add_argument("--real", help="a folder of aligned pictures to compute FID and KID against")
     shared.add_argument("--vgg", default=VGG16, help="VGG16 weights: a Hub id or a safetensors file")
     shared.add_argument("--output", type=Path, required=True, help="folder for the report")
 
@@ -28,6 +28,13 @@ def parse_arguments() -> argparse.Namespace:
     base.add_argument("--base", default="", help="a folder with encoder/ and decoder/ (default: the built-in base)")
     base.add_argument("--masks", help="CelebAMask-HQ labels, named like the photos")
     base.set_defaults(evaluate=reports.evaluate_base)
+    drawing = kinds.add_parser("drawing", parents=[shared], help="style control, FID beside XDoG's, and likeness")
+    drawing.add_argument("--model", help="a folder or Hub id (default: the built-in model)")
+    drawing.add_argument("--drawings", nargs="+", required=True, help="held-out drawings, one folder for each source")
+    drawing.add_argument("--references", type=int, default=50, help="how many of them measure style control")
+    drawing.set_defaults(evaluate=evaluate_drawing)
+    for kind in (style, base):
+        kind.add_argument("--real", help="a folder of aligned pictures to compute FID and KID against")
     return parser.parse_args()
 
 

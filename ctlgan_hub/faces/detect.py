@@ -7,12 +7,14 @@ import torch
 from facenet_pytorch import MTCNN
 from PIL import Image, ImageOps
 
-from ctlgan_hub.faces.align import resample, similarity
+from ctlgan_hub.faces.align import SIZE, Face, align, resample, similarity
 from ctlgan_hub.tensors import to_tensor
 
 SEARCH_SIDE = 1024  # larger pictures are searched at this size
 SMALLEST_FACE = 20  # pixels, at that size
 PHOTO_CONFIDENCE = 0.9
+ART_CONFIDENCE = 0.8
+_SMALLEST_SITTER = 0.04  # of an artwork's short side, between the eyes; anything smaller is a pattern of strokes
 _PATCH = 48  # the input of MTCNN's last network
 
 
@@ -28,6 +30,14 @@ def find_landmarks(picture: Image.Image, confidence: float = PHOTO_CONFIDENCE) -
     with torch.autocast("cpu", enabled=False):
         # A face that fills the frame is only seen with a margin around it.
         return _search(picture, SEARCH_SIDE, 0, confidence) or _search(picture, 192, 64, confidence)
+
+
+def find_artwork_face(picture: Image.Image, size: int = SIZE) -> Face | None:
+    """The sitter of a painting or a drawing, aligned."""
+    for points in find_landmarks(picture, ART_CONFIDENCE):
+        if np.linalg.norm(points[1] - points[0]) > _SMALLEST_SITTER * min(picture.size):
+            return align(picture, points, size)
+    return None
 
 
 def _search(picture: Image.Image, side: int, margin: int, confidence: float) -> list[np.ndarray]:

@@ -4,11 +4,9 @@ import numpy as np
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
-from ctlgan_hub.faces.align import SIZE, align, as_aligned
-from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.faces.align import SIZE, as_aligned
+from ctlgan_hub.faces.detect import find_artwork_face
 
-_CONFIDENCE = 0.8
-_SMALLEST_SHARE = 0.04  # of the picture's short side, between the eyes; anything smaller is a pattern of strokes
 _MAP_SIDE = 64  # the paper's brightness is estimated at this size
 _WIDEST_INK = 21  # on that map; anything dark that is wider is taken for a shadow
 _DEEPEST_SHADOW = 0.6  # against the brightest paper
@@ -28,13 +26,12 @@ def clean_paper(picture: Image.Image) -> Image.Image:
 
 def frame_drawing(picture: Image.Image, aligned: bool = False, size: int = SIZE) -> Image.Image:
     """In grey: the largest face, padded with paper, or the central square if the detector finds no face."""
-    for points in [] if aligned else find_landmarks(picture, _CONFIDENCE):
-        if np.linalg.norm(points[1] - points[0]) > _SMALLEST_SHARE * min(picture.size):
-            face = align(picture, points, size)
-            grey = face.crop.convert("L")
-            paper = round(np.quantile(np.asarray(grey)[np.asarray(face.valid) > 0], 0.85))
-            return Image.composite(grey, Image.new("L", grey.size, paper), face.valid)
-    return as_aligned(picture, size).crop.convert("L")
+    face = None if aligned else find_artwork_face(picture, size)
+    if face is None:
+        return as_aligned(picture, size).crop.convert("L")
+    grey = face.crop.convert("L")
+    paper = round(np.quantile(np.asarray(grey)[np.asarray(face.valid) > 0], 0.85))
+    return Image.composite(grey, Image.new("L", grey.size, paper), face.valid)
 
 
 def prepare_drawing(picture: Image.Image, aligned: bool = False, size: int = SIZE) -> Image.Image:

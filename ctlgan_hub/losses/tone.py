@@ -18,7 +18,7 @@ from ctlgan_hub.tensors import luminance
 # Regions in one group share a wash.
 _SKIN = (Region.SKIN, Region.NOSE, Region.EARS, Region.NECK, Region.BROWS, Region.LIPS)
 _GROUPS = (_SKIN, (Region.HAIR,), (Region.CLOTHES, Region.HAT), (Region.BACKGROUND,))
-SKIN, BACKGROUND = 0, 3
+SKIN, HAIR, BACKGROUND = 0, 1, 3
 _STANDS_FOR = (0.35, 0.7, 0.5, 0.35)
 
 
@@ -83,6 +83,7 @@ class Palette:
         self.warmth = (1 - darkness[SKIN]) * pixels.new_tensor([-0.3, 0.08, 0.4])[:, None, None]
         # Paper stays paper: a background follows the photo's only as far as the exemplars' backgrounds vary.
         self.freedom = torch.ones_like(spread)[:, None, None]
+        self.freedom[HAIR] = 1.4  # people are known by its colour
         self.freedom[BACKGROUND] = (spread / photo_spread.clamp(min=1e-3))[BACKGROUND].clamp(max=0.6)
 
     def _wash(self, change: Tensor, size: torch.Size) -> Wash:
@@ -115,9 +116,9 @@ class Palette:
         return 3 * means.sum(1).mean() + blocking_in * flat.mean()
 
     def feature_loss(self, photos: Tensor, portraits: Tensor, regions: Tensor) -> Tensor:
-        """Eyes, teeth and glasses keep their own colours, lit as the exemplars' skin is: few exemplars show them."""
+        """Eyes, mouth and glasses keep their own colours, lit as the exemplars' skin is: few exemplars show them."""
         light = ((self.colours[SKIN, :, None, None] + 1) / (self.reference[SKIN] + 1).clamp(min=0.1))[None]
         light = luminance(light).lerp(light, 1 - 0.7 * self.colourful).clamp(0.9, 1.5)
         plain = ((luminance(photos).lerp(photos, self.colourful) + 1) * (luminance(light) if self.grey else light)) - 1
-        mask = area(regions, Region.EYES, Region.MOUTH) + 0.15 * area(regions, Region.GLASSES)
+        mask = area(regions, Region.EYES, Region.MOUTH) + 0.2 * area(regions, Region.GLASSES) + 0.4 * area(regions, Region.LIPS)
         return (F.interpolate(mask, photos.shape[2:], mode="bilinear") * (portraits - plain.clamp(max=1)).abs()).mean()

@@ -101,9 +101,10 @@ class AdaptTrainer(Trainer):
         trained = {*decoder.fine_parameters(), *(decoder.mapping.parameters() if settings.train_mapping else ())}
         named = [(name.endswith("affine.weight"), p) for name, p in decoder.named_parameters() if p in trained]
         betas = (settings.momentum, 0.99)
+        shared = {"betas": betas, "clip": 1.5}
         return [
-            {"params": [p for affine, p in named if not affine], "lr": settings.learning_rate, "betas": betas},
-            {"params": [p for affine, p in named if affine], "lr": settings.affine_rate, "betas": betas},
+            {"params": [p for affine, p in named if not affine], "lr": settings.learning_rate, **shared},
+            {"params": [p for affine, p in named if affine], "lr": settings.affine_rate, **shared},
             {"params": list(self.adversary.parameters()), "lr": 1e-3, "betas": betas},
         ]
 
@@ -119,7 +120,7 @@ class AdaptTrainer(Trainer):
         sitters = encode(sources.encoder, as_scene(pictures) if scene else pictures, GRAIN if scene else 0)
 
         raw = self._paint(sitters, scene)
-        portraits = raw.clamp(-1, 1) if guidance else raw
+        portraits = guidance.clamp(raw) if guidance else raw
         lifted = guidance.lift_wash(sitters, portraits, scene) if guidance else portraits
         contrasted = settings.triplet > 0 and not scene
         depth, corner = 5 if contrasted else 4, int(torch.randint(4, ()))

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
-from PIL import Image, ImageOps
+from PIL import ImageOps
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.faces.align import Face, align, as_aligned
-from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.faces.align import Face, as_aligned
+from ctlgan_hub.faces.detect import find_artwork_face
 from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
 from ctlgan_hub.tensors import to_tensor
 
 MOST_EXEMPLARS = 10
-ART_CONFIDENCE = 0.8
-_SMALLEST_SHARE = 0.04  # of the picture's short side, between the eyes; anything smaller is a pattern, not the sitter
 
 logger = logging.getLogger(__name__)
 
@@ -37,18 +35,11 @@ def read_exemplars(sources: Source | Iterable[Source], aligned: bool = False) ->
     exemplars = []
     for file in files:
         picture = read_picture(file)
-        face = None if aligned else _largest_face(picture)
+        face = None if aligned else find_artwork_face(picture)
         if face is None and not aligned:
             logger.warning("found no face in %s, so it is used as it is", name_of(file))
         exemplars.append(Exemplar(name_of(file), face or as_aligned(picture), face is not None))
     return exemplars
-
-
-def _largest_face(picture: Image.Image) -> Face | None:
-    for points in find_landmarks(picture, ART_CONFIDENCE):
-        if abs((points[1] - points[0]) @ [1, 1j]) > _SMALLEST_SHARE * min(picture.size):
-            return align(picture, points)
-    return None
 
 
 def views(exemplars: Sequence[Exemplar], device: torch.device) -> tuple[Tensor, Tensor]:

@@ -32,6 +32,10 @@ class Guidance:
         self.grams = [gram(x, valid) for x in features]
         self.coverage = valid.mean(0, keepdim=True)
 
+    def clamp(self, raw: Tensor) -> Tensor:
+        """Nearly as inference does. The leak keeps a face that has gone past white from being lost for good."""
+        return raw.clamp(-1, 1).lerp(raw, 0.3 * (1 - self.palette.inky))
+
     def lift_wash(self, sitters: Sitters, portraits: Tensor, scene: bool) -> Tensor:
         """The portraits as the style losses should see them."""
         keep, shading = self.settings.keep_tone, self.settings.shading

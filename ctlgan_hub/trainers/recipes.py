@@ -25,7 +25,7 @@ class AdaptSettings(RunSettings):
     affine_rate: float = setting(0.015, "Adam's rate for the maps from w, which recolour the whole picture at once")
     momentum: float = setting(0.5, "Adam's first beta")
 
-    adversarial: float = setting(0.5, "weight of the adversarial loss (eq. 8)")
+    adversarial: float = setting(0.8, "weight of the adversarial loss (eq. 8)")
     anchor_every: int = setting(0, "every so many steps, sample the anchor region and judge whole pictures (0: never)")
     mixing: float = setting(0.0, "chance that a sampled face mixes two z")
     triplet: float = setting(0.05, "weight of the Cross-Domain Triplet loss (eq. 8)")
