@@ -7,6 +7,10 @@ from ctlgan_hub.errors import CtlganError, ModelError, NoFaceError, PictureError
 from ctlgan_hub.pretrained import built_in_styles
 
 if TYPE_CHECKING:
+    from ctlgan_hub.devices import best_device
+    from ctlgan_hub.faces.read import read_picture
+    from ctlgan_hub.hub.pull import pull
+    from ctlgan_hub.hub.push import push
     from ctlgan_hub.models.decoder import Decoder
     from ctlgan_hub.models.drawing import DrawingGenerator
     from ctlgan_hub.models.encoder import Encoder
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
     from ctlgan_hub.pipelines.portrait import PortraitPipeline
     from ctlgan_hub.styles import load_style
     from ctlgan_hub.trainers.adaptation import adapt
+    from ctlgan_hub.trainers.exemplars import read_exemplars
 
 __all__ = [
     "CtlganError",
@@ -30,8 +35,13 @@ __all__ = [
     "PortraitPipeline",
     "StyleBank",
     "adapt",
+    "best_device",
     "built_in_styles",
     "load_style",
+    "pull",
+    "push",
+    "read_exemplars",
+    "read_picture",
 ]
 
 # Imported on first use, so that `ctlgan --help` does not wait for torch.
@@ -45,6 +55,11 @@ _HOMES = {
     "Look": "pipelines.look",
     "adapt": "trainers.adaptation",
     "load_style": "styles",
+    "best_device": "devices",
+    "pull": "hub.pull",
+    "push": "hub.push",
+    "read_exemplars": "trainers.exemplars",
+    "read_picture": "faces.read",
 }
 
 

@@ -3,10 +3,19 @@
 import argparse
 from collections.abc import Sequence
 
-from ctlgan_hub.commands import adapt, app, draw, styles, stylize
+from ctlgan_hub.commands import adapt, app, draw, publish, push, space, styles, stylize
 from ctlgan_hub.errors import exit_on_error
 
-COMMANDS = {"stylize": stylize, "styles": styles, "adapt": adapt, "draw": draw, "app": app}
+COMMANDS = {
+    "stylize": stylize,
+    "styles": styles,
+    "adapt": adapt,
+    "draw": draw,
+    "app": app,
+    "push": push,
+    "publish": publish,
+    "space": space,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

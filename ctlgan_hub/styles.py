@@ -1,4 +1,4 @@
-"""Opening a style by name, folder or Hub id, and storing the built-in ones as differences from the base."""
+"""Opening a style by name, folder, file or Hub id, and storing the built-in ones as differences from the base."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from ctlgan_hub import pretrained
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.files import staged
+from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
 
@@ -30,10 +31,10 @@ def _shared_base(folder: Path) -> tuple[Encoder, Decoder]:
 
 
 def load_style(style: Style, **options: Any) -> Decoder:
-    """A decoder paired with its encoder. A saved style's folder comes before a built-in style of the same name."""
+    """A decoder paired with its encoder. A saved style comes before a built-in style of the same name."""
     if isinstance(style, Decoder):
         decoder = style
-    elif isinstance(style, str) and "/" not in style and not Path(style, Decoder.config_name).exists():
+    elif isinstance(style, str) and "/" not in style and not _is_saved(Path(style)):
         decoder = _built_in(style)
     else:
         decoder = Decoder.from_pretrained(style, **options)
@@ -42,14 +43,21 @@ def load_style(style: Style, **options: Any) -> Decoder:
     return decoder
 
 
+def _is_saved(path: Path) -> bool:
+    return (path / Decoder.config_name).exists() or (path.suffix == ".zip" and path.is_file())
+
+
 def _built_in(name: str) -> Decoder:
     styles = pretrained.built_in_styles()
     if name not in styles:
-        raise ModelError(f"{name!r} is not a saved style's folder, a Hub id or one of {', '.join(styles)}")
+        raise ModelError(f"{name!r} is not a saved style's folder or zip file, a Hub id or one of {', '.join(styles)}")
     base = _shared_base(pretrained.BASE)[1]
     with torch.random.fork_rng(devices=[]):
         decoder = Decoder.from_config(base.config, **styles[name]["config"])
     decoder.load_state_dict(base.state_dict() | load_file(pretrained.STYLES / f"{name}.safetensors"))
+    facts = styles[name]
+    told = {key: facts[key] for key in ("about", "credit", "metrics") if key in facts}
+    decoder.facts = {**told, "recipe": recipe_of(facts | facts.get("recipe", {}))}
     return decoder.eval()
 
 

@@ -1,9 +1,11 @@
 """Learn a style from 1 to 10 artworks."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
+from ctlgan_hub.commands import push
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.trainers.recipes import PRESETS
 from ctlgan_hub.trainers.settings import add_flags
@@ -11,14 +13,33 @@ from ctlgan_hub.trainers.settings import add_flags
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_flags(parser, PRESETS)
+    hub = parser.add_argument_group("the Hub")
+    hub.add_argument("--push-to-hub", metavar="REPO", help="once the style is saved, push it to org/name")
+    push.add_version_flags(hub)
+    hub.add_argument("--push-exemplars", action="store_true", help="upload the exemplars too")
 
 
 def run(flags: argparse.Namespace) -> None:
     for name in ("exemplars", "output"):
         if name not in flags:
             raise CtlganError(f"--{name} is required")
-    from ctlgan_hub import adapt
+    from ctlgan_hub import Decoder, adapt
+    from ctlgan_hub.hub.pull import split_id
 
+    settings = dict(vars(flags))
+    repo_id, tag, public, share = (settings.pop(name) for name in ("push_to_hub", "tag", "public", "push_exemplars"))
+    if repo_id:
+        split_id(repo_id)
+    elif tag or public or share:
+        raise CtlganError("--tag, --public and --push-exemplars need --push-to-hub")
     print(f"The preview will be {Path(flags.output, 'samples.jpg')}. Ctrl-C keeps the style so far.", file=sys.stderr)
-    adapt(**vars(flags))
+    adapt(**settings)
     print(flags.output)
+    if repo_id and os.environ.get("RANK", "0") == "0":
+        try:
+            style = Decoder.from_pretrained(Path(flags.output))
+            print(style.push_to_hub(repo_id, tag=tag, private=not public, exemplars=flags.exemplars if share else ()))
+        except CtlganError as error:
+            raise CtlganError(
+                f"{error}. The style is saved: retry with ctlgan push {flags.output} {repo_id}"
+            ) from error

@@ -4,39 +4,47 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 from diffusers.configuration_utils import ConfigMixin
 from diffusers.models.modeling_utils import ModelMixin
-from huggingface_hub import PyTorchModelHubMixin, save_torch_state_dict, snapshot_download
+from huggingface_hub import PyTorchModelHubMixin, save_torch_state_dict
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.files import staged
+from ctlgan_hub.hub.checks import check_shapes, check_sizes
+from ctlgan_hub.hub.facts import FACTS, read_facts
+from ctlgan_hub.hub.pull import locate, opened, read_json
 from ctlgan_hub.models.cards import model_card
+
+if TYPE_CHECKING:
+    from ctlgan_hub.hub.push import Version
+
+__all__ = ["FORMAT_VERSION", "WEIGHTS", "HubModel", "locate"]
 
 FORMAT_VERSION = 1
 WEIGHTS = "diffusion_pytorch_model"
-_DOWNLOAD_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "force_download")
+# What a constructor or a reader raises on a file that is not what it claims to be.
+_DAMAGE = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SafetensorError,
+    TypeError,
+    ValueError,
+)
 
 Model = TypeVar("Model", bound="HubModel")
-
-
-def locate(source: str | os.PathLike[str], **options: Any) -> Path:
-    """A local folder as it is, or a Hub repo's JSON and safetensors files in the cache."""
-    if Path(source).is_dir():
-        return Path(source)
-    if not isinstance(source, str) or source.count("/") != 1 or source.startswith((".", "/", "~")):
-        raise ModelError(f"{source} is not a folder")
-    try:
-        chosen = {name: options[name] for name in _DOWNLOAD_OPTIONS if options.get(name) is not None}
-        return Path(snapshot_download(source, allow_patterns=["*.json", "*.safetensors"], **chosen))
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise ModelError(f"{source} is not a folder, and the Hub did not give it: {cause}") from error
 
 
 class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
@@ -44,33 +52,52 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
 
     config: Any
     config_name: Any = "config.json"
+    facts: Mapping[str, Any] = MappingProxyType({})  # for the card: about, credit, recipe and metrics
 
     @classmethod
     def from_pretrained(cls: type[Model], source: str | os.PathLike[str], **options: Any) -> Model:  # type: ignore[override]
-        """Open a folder or a Hub repo, in fp32 and eval mode. Takes `subfolder` and the Hub's download options."""
-        return cls._load(locate(source, **options) / (options.get("subfolder") or ""))
+        """Open a folder, a zip file or a Hub repo, in fp32 and eval mode. Takes `subfolder` and `pull`'s options."""
+        subfolder = options.pop("subfolder", None) or ""
+        with opened(source, **options) as folder:
+            try:
+                return cls._load(folder / subfolder)
+            except ModelError as error:
+                raise ModelError(f"cannot open {Path(source, subfolder)} as a {cls.__name__}: {error}") from error
 
     @classmethod
     def _load(cls: type[Model], folder: Path) -> Model:
         try:
-            config = json.loads((folder / cls.config_name).read_text(encoding="utf-8"))
+            config = read_json(folder / cls.config_name)
             if config["_class_name"] != cls.__name__:
                 raise ModelError(f"it holds a {config['_class_name']}")
             if config["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"its format version is {config['format_version']}: upgrade ctlgan-hub")
+            arguments = {name: value for name, value in config.items() if not name.startswith("_")}
+            files = _weight_files(folder)
+            check_sizes(arguments)
+            with torch.device("meta"):
+                check_shapes(cls(**arguments), files)
             with torch.random.fork_rng(devices=[]):
-                model = cls(**{name: value for name, value in config.items() if not name.startswith("_")})
-            model.load_state_dict({k: v for file in _weight_files(folder) for k, v in load_file(file).items()})
-        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-            cause = " ".join(str(error).split())[:300]
-            raise ModelError(f"cannot open {folder} as a {cls.__name__}: {cause}") from error
+                model = cls(**arguments)
+            model.load_state_dict({k: v for file in files for k, v in load_file(file).items()})
+            if not all(parameter.sum().isfinite() for parameter in model.parameters()):
+                raise ModelError("its weights are not finite")
+            model.facts = read_facts(folder)
+        except _DAMAGE as error:
+            raise ModelError(" ".join(str(error).replace(f"{folder}{os.sep}", "").split())[:300]) from error
         return model.eval()
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, half: bool = False, **_: Any) -> None:  # type: ignore[override]
-        """Write the model into `folder`; `half` stores its weights as fp16."""
+        """Write the model into `folder`, or as one file if that ends in `.zip`; `half` stores its weights as fp16."""
+        if (file := Path(folder)).suffix == ".zip":
+            with tempfile.TemporaryDirectory() as unpacked, staged(file.parent) as scratch:
+                self.save_pretrained(unpacked, half=half)
+                shutil.make_archive(str(scratch / file.stem), "zip", unpacked)
+            return
         with staged(folder) as scratch:
             self._write(scratch, half)
-            (scratch / "README.md").write_text(model_card(type(self).__name__), encoding="utf-8")
+            (scratch / FACTS).write_text(json.dumps(dict(self.facts), indent=2) + "\n")
+            (scratch / "README.md").write_text(model_card(type(self).__name__, self.facts), encoding="utf-8")
 
     def _write(self, folder: Path, half: bool) -> None:
         self.save_config(folder)
@@ -89,9 +116,11 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
                 json.dumps({"metadata": {}, "weight_map": dict.fromkeys(state, pattern.format(suffix=""))})
             )
 
-    def push_to_hub(self, repo_id: str, *, private: bool = True, **options: Any) -> str:  # type: ignore[override]
-        """Upload the model. A new repo is private unless `private=False`."""
-        return PyTorchModelHubMixin.push_to_hub(self, repo_id, private=private, **options)
+    def push_to_hub(self, repo_id: str, **options: Any) -> "Version":  # type: ignore[override]
+        """Upload the model as a new tagged version, private unless `private=False`. Takes the options of `push`."""
+        from ctlgan_hub.hub.push import push  # the card's samples need the pipelines, which need this module
+
+        return push(self, repo_id, **options)
 
     def fingerprint(self) -> str:
         """A hash of the weights, taken at half precision so that storing them in fp16 keeps it."""
@@ -104,5 +133,5 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
 
 
 def _weight_files(folder: Path) -> list[Path]:
-    index = json.loads((folder / f"{WEIGHTS}.safetensors.index.json").read_text(encoding="utf-8"))
+    index = read_json(folder / f"{WEIGHTS}.safetensors.index.json")
     return [folder / Path(name).name for name in sorted(set(index["weight_map"].values()))]

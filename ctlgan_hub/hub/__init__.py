@@ -1,0 +1,1 @@
+"""How models travel: as Hub repos with versions, and as single files."""

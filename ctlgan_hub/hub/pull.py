@@ -1,0 +1,134 @@
+"""From a folder, a zip file or a Hub id to a folder of JSON and safetensors files."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import cached_assets_path, snapshot_download
+from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError, RevisionNotFoundError
+from huggingface_hub.utils import httpx
+
+from ctlgan_hub.errors import ModelError
+from ctlgan_hub.files import staged
+
+PINS = "pins.json"  # names the subfolders that are other repos, each at one commit
+PARTS = ("encoder", "bank", "generator")
+SUFFIXES = (".json", ".safetensors")
+LARGEST_JSON = 2**20
+LARGEST_ZIP = 2**30  # unpacked
+_DEEPEST_PIN = 2  # a drawing model pins its generator, which pins an encoder
+_DOWNLOAD_OPTIONS = ("token", "cache_dir", "local_files_only", "force_download")
+_HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w.-]*))?", re.ASCII)
+
+
+def split_id(hub_id: str) -> tuple[str, str | None]:
+    """The repo and the revision of `org/name` or `org/name@v1`."""
+    match = _HUB_ID.fullmatch(hub_id)
+    if not match or ".." in hub_id:
+        raise ModelError(f"{hub_id!r} is not a Hub id, such as org/ctlgan-sketch or org/ctlgan-sketch@v1")
+    return match[1], match[2]
+
+
+def read_json(file: Path) -> dict[str, Any]:
+    """A JSON object, from a file that nobody has vouched for."""
+    try:
+        if file.stat().st_size > LARGEST_JSON:
+            raise ValueError("it is too large")
+        if not isinstance(value := json.loads(file.read_text(encoding="utf-8")), dict):
+            raise ValueError("it is not a JSON object")
+    except (OSError, ValueError, RecursionError) as error:
+        raise ModelError(f"cannot read {file.name}: {getattr(error, 'strerror', None) or error}") from error
+    return value
+
+
+@contextmanager
+def hub_errors(action: str) -> Iterator[None]:
+    """Turn whatever the Hub's client raises into one line."""
+    try:
+        yield
+    except ModelError:
+        raise
+    except (OSError, ValueError, RuntimeError, httpx.HTTPError) as error:
+        lines = str(error).strip().splitlines()
+        cause = getattr(error, "server_message", None) or (lines[0] if lines else type(error).__name__)
+        if isinstance(error, RevisionNotFoundError):
+            cause = "it has no such revision"
+        elif isinstance(error, RepositoryNotFoundError):
+            cause = "there is no such repo, or it is private and needs a token that can reach it"
+        elif isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
+            cause = "the Hub refused; use a token with access to it"
+        raise ModelError(f"cannot {action}: {cause}") from error
+
+
+def pull(hub_id: str, *, most_bytes: int | None = None, _depth: int = 0, **options: Any) -> Path:
+    """Download a repo's JSON and safetensors files, and those of the repos that it pins. Never reads a local path.
+
+    Takes the Hub's `revision`, `token`, `cache_dir`, `local_files_only` and `force_download`. `most_bytes` refuses
+    a larger repo before downloading it.
+    """
+    repo_id, revision = split_id(hub_id)
+    access = {name: options[name] for name in _DOWNLOAD_OPTIONS if options.get(name) is not None}
+    wanted = {"revision": revision or options.get("revision"), "allow_patterns": [f"*{x}" for x in SUFFIXES], **access}
+    with hub_errors(f"pull {hub_id}"):
+        if (
+            most_bytes
+            and sum(x.file_size or 0 for x in snapshot_download(repo_id, dry_run=True, **wanted)) > most_bytes
+        ):
+            raise ModelError(f"{hub_id} is over the limit of {most_bytes // 10**6} MB")
+        snapshot = Path(str(snapshot_download(repo_id, **wanted)))
+    if not (snapshot / PINS).exists():
+        return snapshot
+    pins = read_json(snapshot / PINS)
+    if _depth >= _DEEPEST_PIN or not all(part in PARTS and isinstance(pin, str) for part, pin in pins.items()):
+        raise ModelError(f"{hub_id} has a damaged {PINS}")
+    parts = {part: pull(pin, most_bytes=most_bytes, _depth=_depth + 1, **access) for part, pin in pins.items()}
+    assets = Path(access["cache_dir"], ".assets") if "cache_dir" in access else None
+    folder = cached_assets_path("ctlgan-hub", repo_id, snapshot.name, assets_dir=assets)
+    with staged(folder) as scratch:
+        for part, source in {"": snapshot, **parts}.items():
+            shutil.copytree(source, scratch / part, copy_function=_link, dirs_exist_ok=True)
+    return folder
+
+
+def _link(source: str, target: str) -> None:
+    Path(target).unlink(missing_ok=True)
+    try:
+        os.link(Path(source).resolve(), target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def locate(source: str | os.PathLike[str], **options: Any) -> Path:
+    """A local folder as it is, or a Hub repo in the cache."""
+    if Path(source).is_dir():
+        return Path(source)
+    if not isinstance(source, str) or not _HUB_ID.fullmatch(source):
+        raise ModelError(f"{source} is not a folder or a Hub id")
+    return pull(source, **options)
+
+
+@contextmanager
+def opened(source: str | os.PathLike[str], **options: Any) -> Iterator[Path]:
+    """What `locate` gives, or a zip file unpacked for the length of the block."""
+    if not Path(source).is_file():
+        yield locate(source, **options)
+        return
+    name, most = Path(source).name, options.get("most_bytes") or LARGEST_ZIP
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with zipfile.ZipFile(source) as archive:
+                members = [x for x in archive.infolist() if x.filename.endswith(SUFFIXES)]
+                if len(members) > 200 or sum(x.file_size for x in members) > most:
+                    raise ModelError(f"{name} unpacks to more than {most // 10**6} MB or 200 files")
+                archive.extractall(scratch, members)
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+            raise ModelError(f"{name} is damaged, or is not a style's zip file") from error
+        yield Path(scratch)

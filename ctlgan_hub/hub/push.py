@@ -1,0 +1,125 @@
+"""Uploading a model as a new, tagged version of a repo."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from huggingface_hub import HfApi
+
+from ctlgan_hub.errors import ModelError
+from ctlgan_hub.faces.read import Source, list_pictures, read_picture
+from ctlgan_hub.hub.pull import PARTS, PINS, hub_errors, pull, split_id
+from ctlgan_hub.hub.samples import sample_grid
+from ctlgan_hub.models.cards import SAMPLES, model_card
+from ctlgan_hub.models.hub import WEIGHTS, HubModel
+from ctlgan_hub.pipelines.drawing import DrawingPipeline
+
+# What an earlier version may have left, and the new one must not inherit.
+_REPLACED = [f"{WEIGHTS}*", PINS, SAMPLES, "exemplars/*", *(f"{part}/*" for part in PARTS)]
+
+
+class Version(NamedTuple):
+    """One push. As a string, it is an id that `from_pretrained` and `--style` take."""
+
+    repo_id: str
+    tag: str
+    commit: str
+    url: str
+
+    def __str__(self) -> str:
+        return f"{self.repo_id}@{self.tag}"
+
+
+def next_tag(tags: Iterable[str]) -> str:
+    """`v1`, or one more than the highest such tag."""
+    return f"v{1 + max((int(tag[1:]) for tag in tags if re.fullmatch('v[0-9]+', tag)), default=0)}"
+
+
+def push(
+    model: HubModel | DrawingPipeline,
+    repo_id: str,
+    *,
+    tag: str | None = None,
+    private: bool = True,
+    token: str | None = None,
+    pins: Mapping[str, str] | None = None,
+    exemplars: Sequence[Source] = (),
+    half: bool = False,
+    commit_message: str | None = None,
+) -> Version:
+    """Upload the weights and a card, and tag them.
+
+    Args:
+        model: Any model, or a drawing pipeline.
+        repo_id: `org/name`. It is made if it does not exist.
+        tag: The version's name; by default `v1`, then `v2` and so on. A tag is never moved.
+        private: A new repo's visibility. An existing one keeps its own, and a public one needs `private=False`.
+        token: By default, the one from `hf auth login`.
+        pins: Hub ids for the `encoder`, `bank` or `generator`, which is then not copied into this repo.
+        exemplars: Artworks to upload beside the weights, without their names or metadata.
+        half: Store the weights as fp16.
+        commit_message: By default, it names the tag.
+    """
+    if split_id(repo_id)[1]:
+        raise ModelError(f"push to {split_id(repo_id)[0]}, and name the version with --tag (tag=)")
+    if tag is not None:
+        split_id(f"{repo_id}@{tag}")
+    api = HfApi(token=token)
+    with tempfile.TemporaryDirectory() as scratch, hub_errors(f"push to {repo_id}"):
+        folder = Path(scratch)
+        pinned = {part: _pin(api, model, part, hub_id, private) for part, hub_id in (pins or {}).items()}
+        _write(model, folder, half, pinned, exemplars)
+        repo = api.create_repo(repo_id, private=private, exist_ok=True)
+        if private and not api.repo_info(repo_id).private:
+            raise ModelError(f"{repo_id} is public: choose another name, or push it as public")
+        taken = [ref.name for ref in api.list_repo_refs(repo_id).tags]
+        if tag in taken:
+            raise ModelError(f"{repo_id} already has a version {tag}; the next is {next_tag(taken)}")
+        tag = tag or next_tag(taken)
+        facts = model.facts if isinstance(model, HubModel) else model.generator.facts
+        card = model_card(type(model).__name__, facts, repo_id, tag, pinned, (folder / SAMPLES).exists())
+        (folder / "README.md").write_text(card, encoding="utf-8")
+        message = commit_message or f"Add version {tag}"
+        commit = api.upload_folder(
+            repo_id=repo_id, folder_path=folder, commit_message=message, delete_patterns=_REPLACED
+        )
+        api.create_tag(repo_id, tag=tag, revision=commit.oid)
+    return Version(repo_id, tag, commit.oid, str(repo))
+
+
+def _pin(api: HfApi, model: HubModel | DrawingPipeline, part: str, hub_id: str, private: bool) -> str:
+    """`hub_id` at its commit, once it is known to hold this model's own part."""
+    ours = getattr(model, part, None) if part in PARTS else None
+    if ours is None:
+        raise ModelError(f"this {type(model).__name__} has no {part} to pin")
+    repo_id, revision = split_id(hub_id)
+    with hub_errors(f"pin {hub_id}"):
+        info = api.repo_info(repo_id, revision=revision)
+    if info.private and not private:
+        raise ModelError(f"{repo_id} is private, so a public repo cannot pin it")
+    pin = f"{repo_id}@{info.sha}"
+    theirs = type(ours).from_pretrained(pull(pin, token=api.token)).fingerprint()
+    if theirs != ours.fingerprint():
+        raise ModelError(f"the model needs {part} {ours.fingerprint()}, and {hub_id} holds {part} {theirs}")
+    return pin
+
+
+def _write(
+    model: HubModel | DrawingPipeline, folder: Path, half: bool, pins: dict[str, str], exemplars: Sequence[Source]
+) -> None:
+    parts = {"": model} if isinstance(model, HubModel) else model.components
+    for name, part in parts.items():
+        part.save_pretrained(folder / name, half=half)
+    for name in pins:
+        shutil.rmtree(folder / name)
+    if pins:
+        (folder / PINS).write_text(json.dumps(pins, indent=2))
+    if grid := sample_grid(model):
+        grid.save(folder / SAMPLES, quality=90)
+    for number, exemplar in enumerate(list_pictures(exemplars), 1):
+        (folder / "exemplars").mkdir(exist_ok=True)
+        read_picture(exemplar).save(folder / "exemplars" / f"{number}.jpg", quality=95)

@@ -1,0 +1,64 @@
+"""Assembling the app into a folder that runs as a Space, and uploading it."""
+
+import shutil
+from importlib import metadata
+from importlib.resources import files
+from pathlib import Path
+
+from huggingface_hub import HfApi, SpaceCardData
+
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.hub.pull import hub_errors, split_id
+from ctlgan_hub.models.cards import LICENCE, TAGS, terms
+from ctlgan_hub.pretrained import built_in_styles
+
+PACKAGES = ("ctlgan_hub", "space")
+_ZERO_GPU = ["spaces", "torch<2.12"]  # the newest torch that ZeroGPU lists is 2.11
+_ENTRY = "from space.studio import launch\n\nlaunch()\n"
+
+
+def assemble_space(folder: Path) -> None:
+    """The code, the built-in weights, a card and the requirements. The Space pulls none of our repos."""
+    if folder.exists() and any(folder.iterdir()):
+        raise CtlganError(f"{folder} is not empty: choose another --folder")
+    for package in PACKAGES:
+        shutil.copytree(str(files(package)), folder / package, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+    ours = metadata.distribution("ctlgan-hub")
+    # A Space installs Gradio itself, at the card's sdk_version.
+    needs = [line for line in ours.requires or () if "extra ==" not in line and not line.startswith("gradio")]
+    texts = {
+        "app.py": _ENTRY,
+        "requirements.txt": "\n".join([*needs, *_ZERO_GPU, ""]),
+        "README.md": _card(ours.metadata["Summary"]),
+        "LICENSE": ours.read_text("licenses/LICENSE") or "",
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def upload_space(folder: Path, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
+    """Upload what `assemble_space` wrote, and give the Space's address."""
+    api, repo_id = HfApi(token=token), split_id(repo_id)[0]
+    with hub_errors(f"push to {repo_id}"):
+        repo = api.create_repo(repo_id, repo_type="space", space_sdk="gradio", private=private, exist_ok=True)
+        stale = [f"{package}/*" for package in PACKAGES]
+        api.upload_folder(repo_id=repo_id, repo_type="space", folder_path=folder, delete_patterns=stale)
+    return str(repo)
+
+
+def _card(summary: str) -> str:
+    header = SpaceCardData(
+        title="ctlgan-hub",
+        emoji="🎨",
+        short_description=summary,
+        sdk="gradio",
+        sdk_version=metadata.version("gradio"),
+        python_version="3.12",
+        app_file="app.py",
+        license=LICENCE,
+        tags=TAGS,
+        hf_oauth=True,
+        hf_oauth_scopes=["manage-repos"],
+    )
+    credits = [f"{name}: {facts['credit']}" for name, facts in built_in_styles().items()]
+    return f"---\n{header.to_yaml()}\n---\n\n# ctlgan-hub\n\n{summary}.\n\n{terms(credits, drawing=True)}\n"
