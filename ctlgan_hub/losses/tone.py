@@ -88,7 +88,9 @@ class Palette:
 
     def _wash(self, change: Tensor, size: torch.Size) -> Wash:
         change = change.flatten(0, 1)
-        change = luminance(change).lerp(change, 0.9 * self.colourful) * (1 - self.inky) * (0.55 if self.grey else 1)
+        change = luminance(change).lerp(change, 0.9 * self.colourful) * (1 - self.inky)
+        if self.grey:  # pencil shades sparingly
+            change[: len(change) // 2] *= 0.55
         return Wash(*F.interpolate(change.clamp(-1.1, 0).exp(), size, mode="bilinear").chunk(2))
 
     def sitter_wash(self, photos: Tensor, regions: Tensor, keep: float, shading: float) -> Wash:
