@@ -11,7 +11,7 @@ from ctlgan_hub.losses.ink import Underdrawing, underdrawing_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss
 from ctlgan_hub.losses.matching import CellBank, Guide
 from ctlgan_hub.losses.texture import gram, ink_loss, range_loss
-from ctlgan_hub.losses.tone import Palette
+from ctlgan_hub.losses.tone import BACKGROUND, Palette
 from ctlgan_hub.trainers.recipes import AdaptSettings
 from ctlgan_hub.trainers.sources import Sitters
 
@@ -27,6 +27,8 @@ class Guidance:
         self.settings = settings
         both = (exemplars.pictures, exemplars.regions, valid, typical.pictures, typical.regions)
         self.palette = Palette(*both)
+        if settings.plain_background:
+            self.palette.freedom[BACKGROUND] = 0
         self.underdrawing = Underdrawing(*both) if self.palette.inky else None
         self.bank = CellBank(exemplars.pictures, features, exemplars.regions, valid)
         self.grams = [gram(x, valid) for x in features]
@@ -64,7 +66,7 @@ class Guidance:
             "gram": settings.gram * torch.stack(errors).mean(),
         }
         if not scene:
-            blocking_in = 8 * max(1 - step / BLOCKING_STEPS, 0)
+            blocking_in = 8 * max(1 - step / BLOCKING_STEPS, 0) + settings.plain_background
             terms["palette"] = (1 - self.palette.inky) * self.palette.loss(lifted, sitters.regions, blocking_in)
         return terms
 

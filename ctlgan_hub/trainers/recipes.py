@@ -45,6 +45,7 @@ class AdaptSettings(RunSettings):
     keep_features: float = setting(10.0, "weight of the photo's own eyes, teeth and glasses")
     keep_tone: float = setting(0.6, "share of the sitter's skin, hair and clothes colour that is kept")
     shading: float = setting(0.15, "share of the photo's shading that is kept")
+    plain_background: float = setting(0.0, "weight of a flat background in the exemplars' colour")
     scene_every: int = setting(7, "every so many steps, practise on a scene, for frame=photo (0: never)")
     warp: bool = setting(True, "learn the exemplars' face shape")
 
@@ -103,13 +104,13 @@ _BUILT_IN = replace(
 
 PRESETS = {
     "default": _DEFAULT,
-    "cartoon": replace(_BUILT_IN, adversarial=0.7, detail=0.5, content=0.15, warp=True),
+    "cartoon": replace(_BUILT_IN, adversarial=0.7, detail=0.5, content=0.15, warp=True, plain_background=3.0),
     "engraving": replace(_BUILT_IN, keep_tone=0.85),
     "pastel": _BUILT_IN,
     "raphael": replace(_BUILT_IN, adversarial=1.2, content=0.08, detail=0.2),
     "renoir": replace(_BUILT_IN, adversarial=1.2, content=0.08, detail=0.2),
     "sketch": replace(_BUILT_IN, keep_tone=0.55),
-    "ukiyo-e": replace(_BUILT_IN, adversarial=0.7, keep_tone=0.65, shading=0.08),
+    "ukiyo-e": replace(_BUILT_IN, adversarial=0.7, keep_tone=0.6, shading=0.08, plain_background=5.0),
     "van-gogh": replace(_BUILT_IN, adversarial=1.5, gram=3.0, content=0.05, detail=0.15, aligned=True),
     "woodcut": replace(_BUILT_IN, adversarial=0.6, detail=0.7, content=0.2),
     "paper-sketches": replace(_PAPER, triplet=0.05, steps=5000, positive_weight=1.5),
