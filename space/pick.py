@@ -1,48 +1,164 @@
-"""A photo and a built-in style give a portrait."""
+"""The first tab: a photo and a style give a portrait."""
 
-import html
-from functools import cache
+import tempfile
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import gradio as gr
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
-from ctlgan_hub import CtlganError, NoFaceError, PortraitPipeline, built_in_styles
+from ctlgan_hub import CtlganError, Look, load_style, pull
+from space import limits, painter, shelf
+from space.painter import Frame
+from space.widgets import LIVE, PAINTING, PRIVATE, TRANSFER, as_file, comparison, explained, needed, tiles, visitor_of
 
 EXAMPLES = Path(__file__).parent / "examples"
+_TILE, _CAPTION, _COLUMNS = 256, 34, 5
 
 
-@cache
-def _pipeline(style: str) -> PortraitPipeline:
-    return PortraitPipeline.from_style(style)
+def _look(visitor: str, strength: float, keep_colours: bool, shape: float, second: str | None, blend: float) -> Look:
+    return Look(strength, shape, keep_colours, shelf.find(visitor, second) if second else None, blend)
 
 
 def stylize(
-    photo: str | None, style: str, frame: Literal["face", "photo"], strength: float, keep_colours: bool
-) -> list[Image.Image]:
+    request: gr.Request,
+    photo: str | None,
+    style: str,
+    frame: Frame,
+    strength: float,
+    keep_colours: bool,
+    shape: float,
+    blend_with: str,
+    blend: float,
+) -> list[str]:
     """Paint each face in a photo, or the whole photo."""
+    visitor = visitor_of(request)
+    with explained():
+        look = _look(visitor, strength, keep_colours, shape, blend_with, blend)
+        return [as_file(x.after, style) for x in painter.paint(visitor, photo, shelf.find(visitor, style), look, frame)]
+
+
+def every_style(request: gr.Request, photo: str | None) -> list[tuple[Image.Image, str]]:
+    """Paint a photo's largest face in each built-in style and each of your own."""
+    visitor = visitor_of(request)
+    with explained():
+        return [
+            (painter.paint(visitor, photo, shelf.find(visitor, name), Look(), face=0)[0].after, name)
+            for name in shelf.names(visitor)
+        ]
+
+
+def open_style(request: gr.Request, hub_id: str, token: str) -> str:
+    """Add a Hub style to this session, and give its name. A private one needs your token."""
+    # A cache of its own, since a shared one would give a private repo to the next visitor who named it.
+    with explained(), tempfile.TemporaryDirectory() as cache:
+        hub_id = (hub_id or "").strip()
+        folder = pull(hub_id, token=(token or "").strip() or False, cache_dir=cache, most_bytes=limits.REPO_BYTES)
+        try:
+            style = load_style(folder)
+        except CtlganError as error:
+            raise CtlganError(str(error).replace(str(folder), hub_id)) from None
+        return shelf.add(visitor_of(request), hub_id.partition("/")[2].removeprefix("ctlgan-"), style)
+
+
+def open_style_file(request: gr.Request, file: str | None) -> str:
+    """Add a style's zip file to this session, and give its name."""
+    with explained():
+        if not file:
+            raise CtlganError("choose a style's zip file first")
+        style = load_style(Path(needed(file)), most_bytes=limits.REPO_BYTES)
+        return shelf.add(visitor_of(request), Path(file).stem, style)
+
+
+def _sheet(pictures: list[tuple[Image.Image, str]]) -> Image.Image:
+    rows = -(-len(pictures) // _COLUMNS)
+    sheet = Image.new("RGB", (_TILE * _COLUMNS, (_TILE + _CAPTION) * rows), "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(17)
+    for index, (picture, name) in enumerate(pictures):
+        left, top = index % _COLUMNS * _TILE, index // _COLUMNS * (_TILE + _CAPTION)
+        sheet.paste(picture.resize((_TILE, _TILE)), (left, top))
+        pen.text((left + _TILE / 2, top + _TILE + _CAPTION / 2), name, "black", font, "mm")
+    return sheet
+
+
+def _show(request: gr.Request, photo: str | None, style: str, frame: Frame, face: int, *controls: Any) -> tuple:
     if not photo:
-        raise gr.Error("Add a photo first.", print_exception=False)
-    try:
-        return _pipeline(style)(photo, frame=frame, strength=strength, keep_colours=keep_colours).images
-    except NoFaceError:
-        raise gr.Error("No face was found. Try a photo with a larger, upright face.", print_exception=False) from None
-    except CtlganError as error:
-        raise gr.Error(html.escape(str(error).replace(photo, "The photo")), print_exception=False) from None
+        return None, gr.update(value=None, interactive=False), gr.update(visible=False)
+    visitor = visitor_of(request)
+    with explained():
+        decoder = shelf.find(visitor, style)
+        faces = len(painter.encode(visitor, photo, decoder, frame).faces)
+        face = face if face < faces else 0
+        [(before, after)] = painter.paint(visitor, photo, decoder, _look(visitor, *controls), frame, face)
+    file, choices = as_file(after, style), [(str(n + 1), n) for n in range(limits.FACES)][:faces]
+    return (
+        (as_file(before, "photo"), file),
+        gr.update(value=file, interactive=True),
+        gr.update(choices=choices, value=face, visible=faces > 1 and frame == "face"),
+    )
 
 
-def build() -> None:
+def _fill(request: gr.Request, photo: str | None, style: str) -> tuple:
+    """The gallery, on the visitor's own face."""
+    visitor = visitor_of(request)
+    pictures = every_style(request, photo or str(EXAMPLES / "astronaut.jpg"))
+    names = [name for _, name in pictures]
+    with explained():
+        before = painter.first_face(visitor, photo) if photo else None
+    return (
+        gr.update(value=pictures, selected_index=names.index(style) if style in names else None),
+        gr.update(value=before and as_file(_sheet([(before, "photo"), *pictures]), "styles"), interactive=bool(photo)),
+        gr.update(choices=[("nothing", ""), *names]),
+    )
+
+
+def _chosen(event: gr.SelectData) -> str:
+    return event.value["caption"]
+
+
+def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> None:
+    """`added` holds the name of the style that the visitor last taught or opened."""
+    style = gr.Textbox(shelf.FIRST, label="Style", visible=False)
     with gr.Row():
-        with gr.Column():
-            # With no image_mode, Gradio hands over the file untouched, and the package's own reader opens it.
-            photo = gr.Image(label="Photo", type="filepath", image_mode=None, height=320)
-            style = gr.Radio(list(built_in_styles()), value="sketch", label="Style")
+        with gr.Column(scale=1, min_width=300):
+            result = comparison("portrait")
+            face = gr.Radio([("1", 0)], value=0, label="Face", visible=False)
             with gr.Row():
-                frame = gr.Radio([("Each face", "face"), ("Whole photo", "photo")], value="face", label="Frame")
-                strength = gr.Slider(0, 1, value=1, step=0.05, label="Strength")
+                download = gr.DownloadButton("Download PNG", variant="primary", size="md", min_width=120)
+                sheet = gr.DownloadButton("Every style", size="md", min_width=120)
+        with gr.Column(scale=1, min_width=300):
+            gallery = tiles("styles", "Styles", columns=3)
+    with gr.Row():
+        with gr.Column(min_width=220):
+            strength = gr.Slider(0, 1, value=1, step=0.05, label="Strength")
+            shape = gr.Slider(0, 2, value=1, step=0.1, label="Face shape")
+        with gr.Column(min_width=220):
+            frame = gr.Radio([("Face", "face"), ("Whole photo", "photo")], value="face", label="Frame")
             keep_colours = gr.Checkbox(label="Keep my colours")
-            button = gr.Button("Paint", variant="primary")
-        portraits = gr.Gallery(label="Portraits", format="png", preview=True, object_fit="contain", height=560)
-    gr.Examples(sorted(map(str, EXAMPLES.iterdir())), photo, api_visibility="private")
-    button.click(stylize, [photo, style, frame, strength, keep_colours], portraits, api_name="stylize")
+        with gr.Column(min_width=220):
+            second = gr.Dropdown([("nothing", ""), *shelf.built_in()], value="", label="Blend with", filterable=False)
+            blend = gr.Slider(0, 1, value=0.5, step=0.05, label="Its share")
+    with gr.Accordion("Open a style from the Hub or a file", open=False):
+        with gr.Row():
+            hub_id = gr.Textbox(label="Hub id", placeholder="org/ctlgan-sketch@v1", max_lines=1)
+            token = gr.Textbox("", label="Your token, for a private style", type="password")
+        with gr.Row():
+            fetch = gr.Button("Open from the Hub", size="md")
+            file = gr.UploadButton("Open a .zip file", file_types=[".zip"], size="md")
+
+    controls: list[Any] = [strength, keep_colours, shape, second, blend]
+    show = (_show, [photo, style, frame, face, *controls], [result, download, face])
+    gr.on([style.change, frame.change, face.input, *(x.change for x in controls)], *show, **LIVE)
+    fill = (_fill, [photo, style], [gallery, sheet, second])
+    gr.on([page.load, photo.change], *show, **LIVE).success(*fill, **LIVE)
+    gallery.select(_chosen, None, style, queue=False, **PRIVATE)
+    added.change(lambda name: name, added, style, queue=False, **PRIVATE).then(*fill, **LIVE)
+    gr.on([fetch.click, hub_id.submit], open_style, [hub_id, token], added, api_name="open_style", **TRANSFER)
+    file.upload(open_style_file, file, added, api_name="open_style_file", **TRANSFER)
+    added.change(lambda name: gr.Info(f"{name} is now in your gallery."), added, **PRIVATE)
+
+    with gr.Group(visible=False):
+        portraits, any_style, call = gr.Gallery(label="Portraits", format="png"), gr.Textbox(""), gr.Button()
+    inputs = [photo, style, frame, strength, keep_colours, shape, any_style, blend]
+    call.click(stylize, inputs, portraits, api_name="stylize", **PAINTING)
+    call.click(every_style, photo, portraits, api_name="every_style", **PAINTING)

@@ -1,28 +1,71 @@
 """The page, and the settings that it is served with."""
 
+from pathlib import Path
+from typing import Any
+
 import gradio as gr
 
-from space import pick
+from space import draw, limits, pick, teach
+from space.widgets import PRIVATE, picture, tiles
 
-KEEP_UPLOADS = 900  # seconds
-
-
-def build() -> gr.Blocks:
-    with gr.Blocks(title="ctlgan-hub", analytics_enabled=False, delete_cache=(60, KEEP_UPLOADS)) as page:
-        gr.Markdown("# ctlgan-hub\nYour photo as a painting or a drawing. The models are for non-commercial use.")
-        pick.build()
-    return page.queue(max_size=32)
+_HEADER = "<h1>Portrait studio</h1><p>Your photo as a painting or a drawing, in our styles or one that you teach.</p>"
+_NOTICE = (
+    f"Photos are deleted from this server after {limits.KEEP_PHOTOS // 60} minutes, and your styles after "
+    f"{limits.KEEP_STYLES // 60}. The models are for non-commercial research use."
+)
 
 
-def launch(host: str | None = None, port: int | None = None, block: bool = True) -> gr.Blocks:
+def build(**training: Any) -> gr.Blocks:
+    """`training` holds settings for `adapt`."""
+    examples, timer = sorted(map(str, pick.EXAMPLES.iterdir())), (limits.SWEEP_EVERY, limits.KEEP_PHOTOS)
+
+    def example(event: gr.SelectData) -> str:
+        return examples[event.index]
+
+    with gr.Blocks(title="ctlgan-hub", analytics_enabled=False, delete_cache=timer, fill_width=True) as page:
+        gr.HTML(_HEADER, elem_id="header")
+        added = gr.Textbox(label="Style", visible=False)
+        with gr.Row(elem_id="studio"):
+            with gr.Column(scale=1, min_width=230):
+                photo = picture(examples[0], label="Your photo", elem_id="photo")
+                shown = tiles("examples", "Example photos", value=examples, columns=4)
+                shown.select(example, None, photo, **PRIVATE)
+            with gr.Column(scale=4, min_width=300), gr.Tabs():
+                with gr.Tab("Pick a style"):
+                    pick.build(page, photo, added)
+                with gr.Tab("Teach a style") as tab:
+                    teach.build(page, tab, photo, added, training)
+                with gr.Tab("Draw") as tab:
+                    draw.build(tab, photo)
+        gr.Markdown(_NOTICE, elem_id="notice")
+    return page.queue(max_size=limits.QUEUE)
+
+
+def launch(host: str | None = None, port: int | None = None, block: bool = True, **training: Any) -> gr.Blocks:
     """Serve the page: on loopback, unless `host` or the `GRADIO_SERVER_NAME` that a Space sets says otherwise."""
-    page = build()
+    page = build(**training)
+    theme = gr.themes.Default(
+        primary_hue="orange",
+        secondary_hue="stone",
+        neutral_hue="stone",
+        radius_size="lg",
+        font=["system-ui"],
+        font_mono=["monospace"],
+    )
     page.launch(
         server_name=host,
         server_port=port,
-        max_file_size="50mb",
+        max_file_size=limits.UPLOAD_BYTES,
         run_history=False,
+        enable_monitoring=False,
+        ssr_mode=False,
+        footer_links=["api"],
         prevent_thread_lock=not block,
-        theme=gr.themes.Soft(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
+        theme=theme.set(
+            button_primary_background_fill="*primary_700",
+            slider_color="*primary_700",
+            body_text_color_subdued="*neutral_500",
+        ),
+        css_paths=Path(__file__).with_name("studio.css"),
     )
     return page

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import cached_assets_path, snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError, RevisionNotFoundError
+from huggingface_hub.errors import DryRunError, HfHubHTTPError, RepositoryNotFoundError, RevisionNotFoundError
 from huggingface_hub.utils import httpx
 
 from ctlgan_hub.errors import ModelError
@@ -56,7 +56,8 @@ def hub_errors(action: str) -> Iterator[None]:
         yield
     except ModelError:
         raise
-    except (OSError, ValueError, RuntimeError, httpx.HTTPError) as error:
+    except (OSError, ValueError, RuntimeError, httpx.HTTPError) as raised:
+        error = (raised.__cause__ if isinstance(raised, DryRunError) else None) or raised
         lines = str(error).strip().splitlines()
         cause = getattr(error, "server_message", None) or (lines[0] if lines else type(error).__name__)
         if isinstance(error, RevisionNotFoundError):
@@ -65,7 +66,7 @@ def hub_errors(action: str) -> Iterator[None]:
             cause = "there is no such repo, or it is private and needs a token that can reach it"
         elif isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
             cause = "the Hub refused; use a token with access to it"
-        raise ModelError(f"cannot {action}: {cause}") from error
+        raise ModelError(f"cannot {action}: {cause}") from raised
 
 
 def pull(hub_id: str, *, most_bytes: int | None = None, _depth: int = 0, **options: Any) -> Path:
