@@ -155,7 +155,7 @@ def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> None:
     added.change(lambda name: name, added, style, queue=False, **PRIVATE).then(*fill, **LIVE)
     gr.on([fetch.click, hub_id.submit], open_style, [hub_id, token], added, api_name="open_style", **TRANSFER)
     file.upload(open_style_file, file, added, api_name="open_style_file", **TRANSFER)
-    added.change(lambda name: gr.Info(f"{name} is now in your gallery."), added, **PRIVATE)
+    added.change(lambda name: gr.Info(f"{name} is now in your gallery.", duration=4), added, **PRIVATE)
 
     with gr.Group(visible=False):
         portraits, any_style, call = gr.Gallery(label="Portraits", format="png"), gr.Textbox(""), gr.Button()

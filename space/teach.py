@@ -73,9 +73,8 @@ def _follow(
 ) -> Iterator[tuple[str, Any, str | None, str | None]]:
     """The status and the pictures so far; at the end, also the style's name and file."""
 
-    def finish(file: Path) -> tuple[str, str]:
-        taken = shelf.add(visitor, name or "", load_style(file))
-        return taken, as_file(file.read_bytes(), taken, ".zip")
+    def finish(file: Path) -> tuple[str, bytes]:
+        return shelf.add(visitor, name or "", load_style(file)), file.read_bytes()
 
     with explained():
         pictures = _artworks(artworks)
@@ -91,7 +90,7 @@ def _follow(
                 yield _status(text), (face, face), None, None
         if (outcome := lesson.result.result()) is None:
             raise CtlganError("the lesson was stopped before it began")
-        taken, file = outcome
+        taken, file = outcome[0], as_file(outcome[1], outcome[0], ".zip")
         style = shelf.own(visitor, taken)
         text = f"Learned in {style.facts['recipe']['steps']} steps. It is under Pick a style as {taken}."
         yield _status(text, 1), painter.paint(visitor, photo, style, Look(), face=0)[0], taken, file

@@ -21,6 +21,7 @@ PAINTING: dict[str, Any] = {"concurrency_id": "paint", "concurrency_limit": limi
 TRANSFER: dict[str, Any] = {"concurrency_id": "hub", "concurrency_limit": limits.TRANSFERS}
 PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 LIVE: dict[str, Any] = PAINTING | PRIVATE | {"trigger_mode": "always_last"}
+_EXPIRED = f"Uploads are deleted after {limits.KEEP_PHOTOS // 60} minutes: add the file again."
 
 
 def picture(value: str | None = None, **options: Any) -> gr.Image:
@@ -31,6 +32,8 @@ def picture(value: str | None = None, **options: Any) -> gr.Image:
     def read_or_refuse(payload: Any) -> Any:
         try:
             return read(payload)
+        except FileNotFoundError:
+            raise refusal(_EXPIRED) from None
         except (OSError, Image.DecompressionBombError):
             raise refusal("That file is not a picture, or is too large. Try a JPEG or a PNG.") from None
 
@@ -60,7 +63,7 @@ def needed(photo: str | None) -> str:
     if not photo:
         raise CtlganError("add a photo first")
     if not Path(photo).exists():
-        raise CtlganError(f"uploads are deleted after {limits.KEEP_PHOTOS // 60} minutes: add the picture again")
+        raise CtlganError(_EXPIRED)
     return photo
 
 

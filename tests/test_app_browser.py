@@ -11,6 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from ctlgan_hub import DrawingPipeline, PortraitPipeline, built_in_styles, load_style
+from space import limits
 from space.pick import EXAMPLES
 from space.studio import launch
 
@@ -20,8 +21,13 @@ PATIENCE = 60_000  # ms
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 
 
-@pytest.fixture(scope="module")
-def url(vgg_file):
+@pytest.fixture
+def url(vgg_file, tmp_path, monkeypatch, request):
+    """The app, run far from its source, with its files in `tmp_path / "files"`."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "files"))
+    for name, value in getattr(request, "param", {}).items():
+        monkeypatch.setattr(limits, name, value)
     app = launch(block=False, vgg=vgg_file)
     yield app.local_url
     app.close()
@@ -123,3 +129,19 @@ def test_drawing_on_a_phone(page, tmp_path):
     wait_for(page, "drawing", pipe(PHOTO, tmp_path / "reference.png"))
     assert "<path" in download(page, "Download SVG", tmp_path).read_text()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.parametrize("url", [{"SWEEP_EVERY": 1, "KEEP_PHOTOS": 4}], indirect=True)
+def test_uploads_and_results_are_deleted_on_a_timer(page, sketch, hopper, tmp_path):
+    hopper.save(tmp_path / "me.png")
+    wanted = sketch(hopper)
+    page.locator("#photo").get_by_label("Remove Image").click()
+    page.set_input_files("#photo input[type=file]", tmp_path / "me.png")
+    wait_for(page, "portrait", wanted)
+    for _ in range(30):
+        page.wait_for_timeout(500)
+        if (left := {file.name for file in (tmp_path / "files").rglob("*.*")}) <= {PHOTO.name, OTHER.name}:
+            break
+    assert left == {PHOTO.name, OTHER.name}
+    page.get_by_label("Keep my colours").check()
+    expect(page.get_by_text("add the file again").first).to_be_visible(timeout=10_000)

@@ -17,6 +17,7 @@ from ctlgan_hub.cli import main
 from ctlgan_hub.hub.pull import split_id
 from ctlgan_hub.hub.push import next_tag
 from ctlgan_hub.models.cards import model_card, plain
+from ctlgan_hub.models.drawing import BUILT_IN
 from ctlgan_hub.styles import load_base
 
 FIXTURE = Path(__file__).parent / "fixtures/style_v1"
@@ -126,6 +127,16 @@ def test_exemplars_are_uploaded_when_asked_for(hub, training):
     main([*training, "--push-exemplars", "--public", "--tag", "first"])
     assert "exemplars/1.jpg" in hub.repos["ann/mine"].files("first")
     assert not hub.repos["ann/mine"].private
+
+
+def test_the_command_pushes_any_kind_of_model(hub, style):
+    main(["push", str(FIXTURE / "encoder"), "ann/encoder"])
+    main(["push", str(FIXTURE), "ann/mine", "--encoder", "ann/encoder@v1"])
+    main(["push", str(BUILT_IN), "ann/drawing"])
+    assert "pins.json" in hub.repos["ann/mine"].files()
+    assert load_style("ann/mine").encoder.fingerprint() == style.encoder.fingerprint()
+    pulled, ours = DrawingPipeline.from_pretrained("ann/drawing"), DrawingPipeline.from_pretrained()
+    assert pulled.generator.fingerprint() == ours.generator.fingerprint()
 
 
 def test_publishing_gives_every_built_in_model_a_repo_that_opens(hub, sketch, astronaut):

@@ -11,15 +11,15 @@ from ctlgan_hub.styles import load_base, load_style
 
 def publish(org: str, *, tag: str | None = None, private: bool = True, token: str | None = None) -> Iterator[Version]:
     """Push each model as `org/ctlgan-NAME`. The encoder goes first and once, and the others pin it."""
-    send = partial(push, tag=tag, private=private, token=token, half=True)
+    send = partial(push, tag=tag, private=private, token=token)
     drawing, (encoder, base) = DrawingPipeline.from_pretrained(), load_base()
     base.pair_with(encoder)
 
-    yield (shared := send(encoder, f"{org}/ctlgan-encoder"))
+    yield (shared := send(encoder, f"{org}/ctlgan-encoder", half=True))
     pins = {"encoder": str(shared)}
-    yield send(base, f"{org}/ctlgan-base", pins=pins)
+    yield send(base, f"{org}/ctlgan-base", pins=pins, half=True)
     for name in built_in_styles():
-        yield send(load_style(name), f"{org}/ctlgan-{name}", pins=pins)
+        yield send(load_style(name), f"{org}/ctlgan-{name}", pins=pins, half=True)
 
     shares_encoder = drawing.generator.config.encoder_fingerprint == encoder.fingerprint()
     yield (bank := send(drawing.bank, f"{org}/ctlgan-style-bank"))
