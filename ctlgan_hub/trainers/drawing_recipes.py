@@ -24,7 +24,7 @@ class DrawingSettings(DrawingSetSettings):
     learning_rate: float = setting(0.015, "Adam's rate for G's layers that have equalised weights")
     plain_rate: float = setting(1e-3, "Adam's rate for every other layer")
 
-    adversarial: float = setting(1.6, "weight of the global discriminator")
+    adversarial: float = setting(1.2, "weight of the global discriminator")
     local: float = setting(0.08, "weight of each local discriminator")
     style: float = setting(0.4, "weight of the style loss")
     cycles: float = setting(0.1, "multiplies the cycle, truncation and photo discriminator's weights")
@@ -39,7 +39,7 @@ class DrawingSettings(DrawingSetSettings):
 
 
 PRESETS = {
-    "lite": DrawingSettings(steps=2000, batch=12),
+    "lite": DrawingSettings(steps=450, batch=2),
     "paper": DrawingSettings(
         steps=200_000,  # 200 epochs of 1,000 photos
         batch=1,

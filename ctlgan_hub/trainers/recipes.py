@@ -84,11 +84,10 @@ _PAPER = replace(
     save_every=120.0,
 )
 
-# The built-in styles: a longer run on real photos, with --photos and --aligned-photos.
+# The built-in styles: a run on real photos, with --photos and --aligned-photos.
 _BUILT_IN = replace(
     _DEFAULT,
-    batch=4,
-    steps=5000,
+    steps=500,
     photo_share=1.0,
     learning_rate=0.025,
     adversarial=0.9,
@@ -106,7 +105,6 @@ PRESETS = {
     "default": _DEFAULT,
     "cartoon": replace(_BUILT_IN, adversarial=0.7, detail=0.5, content=0.15, warp=True, plain_background=3.0),
     "engraving": replace(_BUILT_IN, keep_tone=0.85),
-    "pastel": _BUILT_IN,
     "raphael": replace(_BUILT_IN, adversarial=1.2, content=0.08, detail=0.2),
     "renoir": replace(_BUILT_IN, adversarial=1.2, content=0.08, detail=0.2),
     "sketch": replace(_BUILT_IN, keep_tone=0.55),
