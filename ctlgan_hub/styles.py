@@ -12,7 +12,6 @@ from safetensors.torch import load_file, save_file
 from ctlgan_hub import pretrained
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.files import staged
-from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
 
@@ -55,9 +54,7 @@ def _built_in(name: str) -> Decoder:
     with torch.random.fork_rng(devices=[]):
         decoder = Decoder.from_config(base.config, **styles[name]["config"])
     decoder.load_state_dict(base.state_dict() | load_file(pretrained.STYLES / f"{name}.safetensors"))
-    facts = styles[name]
-    told = {key: facts[key] for key in ("about", "credit", "metrics") if key in facts}
-    decoder.facts = {**told, "recipe": recipe_of(facts | facts.get("recipe", {}))}
+    decoder.facts = {key: value for key, value in styles[name].items() if key not in ("config", "exemplars")}
     return decoder.eval()
 
 

@@ -14,7 +14,7 @@ from space.widgets import LIVE, PAINTING, PRIVATE, as_file, comparison, explaine
 
 @cache
 def pipeline() -> DrawingPipeline:
-    return DrawingPipeline.from_pretrained().to(DEVICE)
+    return DrawingPipeline.from_pretrained(device=DEVICE)
 
 
 def _face(request: gr.Request, photo: str | None) -> Image.Image:

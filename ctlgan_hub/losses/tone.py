@@ -122,5 +122,9 @@ class Palette:
         light = ((self.colours[SKIN, :, None, None] + 1) / (self.reference[SKIN] + 1).clamp(min=0.1))[None]
         light = luminance(light).lerp(light, 1 - 0.7 * self.colourful).clamp(0.9, 1.5)
         plain = ((luminance(photos).lerp(photos, self.colourful) + 1) * (luminance(light) if self.grey else light)) - 1
-        mask = area(regions, Region.EYES, Region.MOUTH) + 0.2 * area(regions, Region.GLASSES) + 0.4 * area(regions, Region.LIPS)
+        mask = (
+            area(regions, Region.EYES, Region.MOUTH)
+            + 0.2 * area(regions, Region.GLASSES)
+            + 0.4 * area(regions, Region.LIPS)
+        )
         return (F.interpolate(mask, photos.shape[2:], mode="bilinear") * (portraits - plain.clamp(max=1)).abs()).mean()

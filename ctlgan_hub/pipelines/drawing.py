@@ -58,11 +58,19 @@ class DrawingPipeline(FacePipeline):
         self.register_models(bank=bank.eval(), generator=generator.eval())
 
     @classmethod
-    def from_pretrained(cls, source: str | os.PathLike[str] | None = None, **options: Any) -> "DrawingPipeline":  # type: ignore[override]
+    def from_pretrained(  # type: ignore[override]
+        cls, source: str | os.PathLike[str] | None = None, device: torch.device | str | None = None, **options: Any
+    ) -> "DrawingPipeline":
         """Open the built-in model, or a folder or Hub repo from `train_drawing.py` or `save_pretrained`."""
         folder = locate(source or BUILT_IN, **options)
         bank = StyleBank.from_pretrained(folder, subfolder="bank")
-        return cls(bank, DrawingGenerator.from_pretrained(folder, subfolder="generator")).to(best_device())
+        return cls(bank, DrawingGenerator.from_pretrained(folder, subfolder="generator")).to(device or best_device())
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
+        """Upload both models as a new tagged version, private unless `private=False`."""
+        from ctlgan_hub.hub.push import push  # which imports this module
+
+        return push(self, repo_id, **options)
 
     def __call__(
         self,

@@ -85,6 +85,10 @@ class PortraitPipeline(FacePipeline):
         assert decoder.encoder is not None
         return cls(decoder.encoder, decoder).to(device or best_device())
 
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
+        """Push the style, as `Decoder.push_to_hub` does. `from_style` opens it again."""
+        return self.decoder.push_to_hub(repo_id, **options)
+
     def __call__(
         self,
         photos: Source | Iterable[Source],

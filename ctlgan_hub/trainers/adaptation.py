@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from torch import Tensor
 from ctlgan_hub.faces.parsing import without_false_hair
 from ctlgan_hub.faces.read import Source
 from ctlgan_hub.faces.shape import learn_warp, outline_points
+from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.models.adapter import WARP_GRID
 from ctlgan_hub.models.decoder import STRUCTURE_BLOCK, Decoder
 from ctlgan_hub.models.vgg import Vgg
@@ -201,5 +202,8 @@ def adapt(
     chosen = replace(chosen, exemplars=tuple(x.name for x in artworks)).sized_for(len(artworks))
     run = Run(chosen)
     trainer = AdaptTrainer(run, chosen, artworks)
-    run.fit(trainer, on_step and (lambda now: on_step(Progress(now.step, now.seconds, now.done, trainer.average))))
+    end = run.fit(
+        trainer, on_step and (lambda now: on_step(Progress(now.step, now.seconds, now.done, trainer.average)))
+    )
+    trainer.average.facts = {"recipe": recipe_of(asdict(chosen) | {"reached": vars(end)})}
     return trainer.average
