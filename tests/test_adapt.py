@@ -43,11 +43,14 @@ def nudge(decoder):
             parameter += 0.1 * torch.randn_like(parameter)
 
 
-def test_the_gradient_of_every_loss_reaches_the_decoder_and_only_the_decoder(quick, hopper):
-    trainer = make_trainer(hopper.convert("L").resize((256, 256)).point(lambda x: 255 * (x > 90)), **quick)
+@pytest.mark.parametrize("ink", [False, True])
+def test_the_gradient_of_every_loss_reaches_the_decoder_and_only_the_decoder(quick, hopper, ink):
+    exemplar = hopper.convert("L").resize((256, 256)).point(lambda x: 255 * (x > 90)) if ink else hopper
+    trainer = make_trainer(exemplar, **quick)
     nudge(trainer.decoder)
     terms = losses(trainer, 1)
-    assert {"adversarial", "triplet", "kl", "matching", "colour", "gram", "content", "detail", "ink"} <= set(terms)
+    assert {"adversarial", "triplet", "kl", "matching", "colour", "gram", "content", "detail"} <= set(terms)
+    assert {"ink", "palette"} & set(terms) == {"ink" if ink else "palette"}
     for name, term in terms.items():
         assert moves(term, trainer.decoder.fine_parameters()) == (name != "discriminator"), name
         assert moves(term, trainer.adversary.parameters()) == (name == "discriminator"), name

@@ -65,7 +65,7 @@ class Guidance:
             "colour": settings.colour * self.bank.colour_loss(lifted, matches).mean(),
             "gram": settings.gram * torch.stack(errors).mean(),
         }
-        if not scene:
+        if not scene and self.palette.inky < 1:
             blocking_in = 8 * max(1 - step / BLOCKING_STEPS, 0) + settings.plain_background
             terms["palette"] = (1 - self.palette.inky) * self.palette.loss(lifted, sitters.regions, blocking_in)
         return terms
