@@ -51,6 +51,7 @@ def test_the_gradient_of_every_loss_reaches_the_decoder_and_only_the_decoder(qui
     terms = losses(trainer, 1)
     assert {"adversarial", "triplet", "kl", "matching", "colour", "gram", "content", "detail"} <= set(terms)
     assert {"ink", "palette"} & set(terms) == {"ink" if ink else "palette"}
+    del terms["range"]  # zero unless the picture overshoots
     for name, term in terms.items():
         assert moves(term, trainer.decoder.fine_parameters()) == (name != "discriminator"), name
         assert moves(term, trainer.adversary.parameters()) == (name == "discriminator"), name

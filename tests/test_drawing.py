@@ -152,3 +152,10 @@ def test_the_command_writes_a_file_for_the_photo(model, faces_folder, drawings, 
     common = [f"{faces_folder}/0.png", "--aligned", "--reference", str(drawings / "0.png"), "--model", str(model)]
     draw.run(parser.parse_args([*common, "-o", str(tmp_path), *options]))
     assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
+def test_the_built_in_model_draws_solid_and_fine_entries_differently_on_clean_paper(astronaut):
+    pipe = DrawingPipeline.from_pretrained()
+    solid, fine = (np.asarray(pipe(astronaut, entry).images[0].convert("L")) for entry in (6, 9))
+    assert (solid < 30).mean() > 0.2 > 4 * (fine < 30).mean()
+    assert min(x[170:190, :20].mean() for x in (solid, fine)) > 245

@@ -39,7 +39,7 @@ class DrawingSettings(DrawingSetSettings):
 
 
 PRESETS = {
-    "lite": DrawingSettings(steps=450, batch=2),
+    "lite": DrawingSettings(steps=258, batch=2),
     "paper": DrawingSettings(
         steps=200_000,  # 200 epochs of 1,000 photos
         batch=1,
