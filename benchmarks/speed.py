@@ -62,7 +62,7 @@ def our_jobs(folder: Path, client: Client) -> Jobs:
         "Python: encode and decode one face": (lambda: pipe.render(pipe.encode(prepared)), 50),
         "Python: decode it again": (lambda: pipe.render(encoded), 50),
     }
-    for name, interface in (("Python", python), ("app", app)):
+    for name, interface in (("Python", python), ("app, cached", app)):
         for size, file, frame in ((1, small, "face"), (12, large, "face"), (12, large, "photo")):
             jobs[f"{name}: {size} MP, frame={frame}"] = (partial(interface, file, frame), 5)
     jobs["CLI: styles"] = (partial(command, "styles"), 3)
