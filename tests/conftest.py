@@ -53,7 +53,8 @@ def tiny_base(tmp_path_factory):
     """A folder with an untrained encoder/ and decoder/ of a few channels."""
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("base")
-    encoder = Encoder((8, 8, 8, 8), structure_size=8, transformer_width=16, transformer_depth=1, latent_size=8)
+    # With 8 channels, oneDNN corrupts memory in the backward pass of the backbone's strided 1x1 convolutions.
+    encoder = Encoder((32,) * 4, structure_size=8, transformer_width=16, transformer_depth=1, latent_size=8)
     decoder = Decoder(widths=(8,) * 7, latent_size=8, mapping_depth=1, encoder_fingerprint=encoder.fingerprint())
     encoder.save_pretrained(folder / "encoder")
     decoder.save_pretrained(folder / "decoder")
