@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from ctlgan_hub import Decoder, ModelError, PortraitPipeline, built_in_styles, load_style, pretrained
+from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.styles import load_base
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -69,3 +70,8 @@ def test_a_style_of_format_1_still_paints_what_it_did():
     noise = [torch.ones_like(x) for x in decoder.make_noise(0, structure.shape[2:])]
     for name, scene in (("portrait", False), ("scene", True)):
         np.testing.assert_allclose(decoder(z_plus, structure, noise=noise, scene=scene), stored[name], atol=1e-3)
+
+
+def test_a_recipe_keeps_no_path_or_file_name():
+    run = {"backbone": "/home/me/resnet", "vgg": "vgg.safetensors", "exemplars": ["mum.jpg"], "seed": 3}
+    assert recipe_of(run) == {"exemplars": 1, "seed": 3}

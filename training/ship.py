@@ -4,7 +4,6 @@ import argparse
 import json
 import shutil
 from pathlib import Path
-from typing import Any
 
 from ctlgan_hub import Decoder, DrawingPipeline, pretrained
 from ctlgan_hub.errors import exit_on_error
@@ -14,10 +13,9 @@ from ctlgan_hub.models.hub import HubModel
 from ctlgan_hub.styles import load_base, store_built_in
 
 
-def store(models: dict[str, HubModel], folder: Path, facts: dict[str, Any]) -> None:
+def store(models: dict[str, HubModel], folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     for name, model in models.items():
-        model.facts = facts
         model.save_pretrained(folder / name, half=True)
 
 
@@ -32,11 +30,13 @@ def ship(flags: argparse.Namespace) -> None:
     elif flags.drawing:
         pipeline = DrawingPipeline.from_pretrained(flags.run)
         pipeline.generator.pair_with(load_base()[0])
-        store({"bank": pipeline.bank, "generator": pipeline.generator}, BUILT_IN, facts)
+        pipeline.generator.facts = facts
+        store({"bank": pipeline.bank, "generator": pipeline.generator}, BUILT_IN)
         shutil.rmtree(BUILT_IN / "generator/encoder")  # the built-in generator uses the built-in encoder
     else:
         encoder, decoder = load_base(flags.run)
-        store({"encoder": encoder, "decoder": decoder}, pretrained.BASE, facts)
+        encoder.facts = decoder.facts = facts
+        store({"encoder": encoder, "decoder": decoder}, pretrained.BASE)
 
 
 if __name__ == "__main__":
