@@ -62,8 +62,9 @@ class Underdrawing:
             if self.clear:
                 drawing = drawing.lerp(torch.ones_like(drawing), outside)
             outline = torch.maximum(4 * outside * (1 - outside), 4 * skin * (1 - skin)) ** 4
-            steep = _blur(outside, 1.0).diff(dim=2, prepend=outside[:, :, :1]).abs()
-            steep = steep + _blur(outside, 1.0).diff(dim=3, prepend=outside[..., :1]).abs()
+            soft = _blur(outside, 1.0)
+            steep = soft.diff(dim=2, prepend=outside[:, :, :1]).abs()
+            steep = steep + soft.diff(dim=3, prepend=outside[..., :1]).abs()
             return drawing.lerp(-torch.ones_like(drawing), outline * (steep / 0.04).clamp(max=1))
 
 

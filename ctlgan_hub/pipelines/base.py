@@ -9,7 +9,7 @@ from PIL import Image
 
 from ctlgan_hub.devices import best_device
 from ctlgan_hub.errors import NoFaceError
-from ctlgan_hub.faces.align import Face, align, as_aligned
+from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.models.hub import HubModel, locate
 
@@ -38,6 +38,8 @@ class FacePipeline(DiffusionPipeline):
         raise NoFaceError(f"found no face in {name}; if it is already a face crop, pass --aligned (aligned=True)")
 
     @classmethod
-    def find_faces(cls, photo: Image.Image, name: str, aligned: bool) -> list[Face]:
+    def find_faces(cls, photo: Image.Image, name: str, aligned: bool, size: int = SIZE) -> list[Face]:
         """Every face, largest first. An `aligned` photo is its own face."""
-        return [as_aligned(photo)] if aligned else [align(photo, points) for points in cls.locate_faces(photo, name)]
+        if aligned:
+            return [as_aligned(photo, size)]
+        return [align(photo, points, size) for points in cls.locate_faces(photo, name)]

@@ -14,7 +14,6 @@ from torch import Tensor
 
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError, PictureError
-from ctlgan_hub.faces.align import align, as_aligned
 from ctlgan_hub.faces.paper import prepare_drawing
 from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
 from ctlgan_hub.models.drawing import BUILT_IN, DrawingGenerator
@@ -118,10 +117,8 @@ class DrawingPipeline(FacePipeline):
 
     def prepare(self, photo: Source, aligned: bool = False) -> list[Image.Image]:
         """Read a photo and cut out its faces, largest first."""
-        picture, size = read_picture(photo), self.generator.config.resolution
-        if aligned:
-            return [as_aligned(picture, size).crop]
-        return [align(picture, points, size).crop for points in self.locate_faces(picture, name_of(photo))]
+        faces = self.find_faces(read_picture(photo), name_of(photo), aligned, self.generator.config.resolution)
+        return [face.crop for face in faces]
 
     @torch.no_grad()
     def render(self, faces: Sequence[Image.Image], code: Tensor, seed: int = 0) -> list[Image.Image]:
