@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ctlgan_hub.errors import exit_on_error
 from ctlgan_hub.metrics import reports
+from ctlgan_hub.metrics.base_report import evaluate_base
 from ctlgan_hub.metrics.drawing import evaluate_drawing
 from ctlgan_hub.pretrained import VGG16
 
@@ -27,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     base = kinds.add_parser("base", parents=[shared], help="reconstruction, parsing and the FID of samples")
     base.add_argument("--base", default="", help="a folder with encoder/ and decoder/ (default: the built-in base)")
     base.add_argument("--masks", help="CelebAMask-HQ labels, named like the photos")
-    base.set_defaults(evaluate=reports.evaluate_base)
+    base.set_defaults(evaluate=evaluate_base)
     drawing = kinds.add_parser("drawing", parents=[shared], help="style control, FID beside XDoG's, and likeness")
     drawing.add_argument("--model", help="a folder or Hub id (default: the built-in model)")
     drawing.add_argument("--drawings", nargs="+", required=True, help="held-out drawings, one folder for each source")
