@@ -3,8 +3,8 @@ import pytest
 import torch
 from PIL import Image
 
-from ctlgan_hub.metrics.distribution import distribution_distances
 from ctlgan_hub.metrics.base_report import evaluate_base
+from ctlgan_hub.metrics.distribution import distribution_distances
 from ctlgan_hub.metrics.reports import evaluate_style
 from ctlgan_hub.metrics.sitter import likeness, tone
 
