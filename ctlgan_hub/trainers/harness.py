@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import os
 import signal
 import threading
 import time
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import joblib
 import numpy as np
 import torch
 from accelerate import Accelerator
@@ -20,9 +22,10 @@ from PIL import Image
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from ctlgan_hub.devices import fast_precision
+from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.files import staged
+from ctlgan_hub.trainers.replicas import average_gradients, copy_from_first
 from ctlgan_hub.trainers.settings import RunSettings
 
 CHECKPOINT = "checkpoint.pt"
@@ -52,7 +55,7 @@ class Trainer(nn.Module, ABC):
 
     @abstractmethod
     def losses(self, moment: Moment) -> dict[str, Tensor]:
-        """Weighted terms, whose sum is minimised."""
+        """Weighted terms of one batch, whose sum is minimised. A step takes `accumulate` batches."""
 
     @abstractmethod
     def preview(self) -> Image.Image:
@@ -84,14 +87,27 @@ class Run:
         if self.folder and self.folder.exists() and any(self.folder.iterdir()):  # noqa: SIM102
             if not (settings.resume or settings.overwrite):
                 raise CtlganError(f"{self.folder} is not empty: choose another --output, or pass --overwrite")
-        self.accelerator = Accelerator(log_with=settings.log_with or None, project_dir=self.folder)
+        self.accelerator = Accelerator(
+            cpu=best_device().type == "cpu", log_with=settings.log_with or None, project_dir=self.folder
+        )
         self.device = self.accelerator.device
+        self.scaler = torch.GradScaler(self.device.type, 2.0**10, enabled=self.accelerator.mixed_precision == "fp16")
+        if self.device.type == "cpu" and os.environ.get("ACCELERATE_USE_CPU") == "False":
+            # Without --cpu, the launcher expects a GPU and allows one thread.
+            torch.set_num_threads(joblib.cpu_count(only_physical_cores=True))
         self.accelerator.wait_for_everyone()
         torch.manual_seed(settings.seed)
 
     def autocast(self) -> Any:
         """The launcher's mixed precision if it names one, else bf16 where the hardware gains."""
-        return fast_precision(self.device) if self.accelerator.mixed_precision == "no" else self.accelerator.autocast()
+        dtype = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.accelerator.mixed_precision)
+        return torch.autocast(self.device.type, dtype) if dtype else fast_precision(self.device)
+
+    def gradient(self, output: Tensor, inputs: Tensor) -> Tensor:
+        """The gradient of a scalar, for a loss that is made of it. It is taken under fp16's loss scaling."""
+        with torch.autocast(self.device.type, enabled=False):
+            (scaled,) = torch.autograd.grad(self.scaler.scale(output), inputs, create_graph=True)
+        return scaled.float() / self.scaler.get_scale()
 
     def compile(self, function: Function) -> Function:
         """Compile a hot function if the launcher names a `--dynamo_backend`."""
@@ -105,7 +121,9 @@ class Run:
         optimiser = torch.optim.Adam(trainer.groups(), fused=True)
         rates = [group["lr"] for group in optimiser.param_groups]
         moment = self._restore(trainer, optimiser) if settings.resume else self._moment(0, 0.0)
-        trainer.start(moment.step)
+        trainer.start(moment.step * settings.accumulate)
+        if accelerator.num_processes > 1:
+            copy_from_first([*trainer.parameters(), *trainer.buffers()])
         accelerator.init_trackers("logs")
 
         # Reading a loss makes the CPU wait for the GPU.
@@ -127,32 +145,39 @@ class Run:
                 if moment.step % report_every == 0 or due or stop or moment.done >= 1:
                     bar.set_description_str(self._report(terms, moment), refresh=False)
                     bar.update(moment.done - bar.n)
-                if on_step and on_step(moment):
-                    stop = True
+                if on_step:
+                    stop = self._agree(seconds, bool(on_step(moment)) or stop)[1]
                 if due and moment.done < 1 and not stop:
                     self._save(trainer, optimiser, moment)
                     saved = seconds
         self._save(trainer, optimiser, moment)
+        accelerator.wait_for_everyone()
         for tracker in accelerator.trackers:
             tracker.finish()
         return moment
 
     def _step(self, trainer: Trainer, optimiser: torch.optim.Optimizer, moment: Moment) -> dict[str, Tensor]:
-        # Each step has its own seed, so a resumed run draws what an unbroken one would.
-        entropy = [self.settings.seed, moment.step, self.accelerator.process_index]
-        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
-        with self.autocast():
-            terms = trainer.losses(moment)
-        torch.stack(list(terms.values())).sum().backward()
+        count, processes = self.settings.accumulate, self.accelerator.num_processes
+        means: dict[str, Tensor] = {}
+        for turn in range(count):
+            # Each batch has its own seed, so a resumed run draws what an unbroken one would.
+            entropy = [self.settings.seed, moment.step, turn * processes + self.accelerator.process_index]
+            torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+            with self.autocast():
+                terms = trainer.losses(moment)
+            self.scaler.scale(torch.stack(list(terms.values())).sum() / count).backward()
+            means |= {name: means.get(name, 0) + term.detach() / count for name, term in terms.items()}
+        if processes > 1:
+            average_gradients([p for group in optimiser.param_groups for p in group["params"]])
+            copy_from_first(list(trainer.buffers()))
+        self.scaler.unscale_(optimiser)
         for group in optimiser.param_groups:
-            if self.accelerator.num_processes > 1:
-                for parameter in (p for p in group["params"] if p.grad is not None):
-                    parameter.grad = self.accelerator.reduce(parameter.grad, "mean")
             if "clip" in group:
                 nn.utils.clip_grad_norm_(group["params"], group["clip"])
-        optimiser.step()
+        self.scaler.step(optimiser)
+        self.scaler.update()
         optimiser.zero_grad()
-        return terms
+        return means
 
     def _agree(self, seconds: float, stop: bool) -> tuple[float, bool]:
         """Processes share one clock and one decision to stop."""
@@ -176,10 +201,10 @@ class Run:
 
     def _save(self, trainer: Trainer, optimiser: torch.optim.Optimizer, moment: Moment) -> None:
         """The result so far and, while there is more to do, a checkpoint."""
-        if self.folder is None or not self.accelerator.is_main_process:
-            return
         if not all(parameter.isfinite().all() for parameter in trainer.parameters()):
             raise CtlganError(f"the weights are not finite at step {moment.step}; the last checkpoint is kept")
+        if self.folder is None or not self.accelerator.is_main_process:
+            return
         settings = dataclasses.asdict(self.settings)
         with staged(self.folder) as scratch:
             trainer.export(scratch)
@@ -187,8 +212,10 @@ class Run:
                 trainer.preview().save(scratch / "samples.jpg", quality=92)
             (scratch / "run.json").write_text(json.dumps({**settings, "reached": vars(moment)}, indent=2))
             if moment.done < 1:
-                state = {"trainer": trainer.state_dict(), "optimiser": optimiser.state_dict(), "settings": settings}
-                torch.save({**state, "step": moment.step, "seconds": moment.seconds}, scratch / CHECKPOINT)
+                state: dict[str, Any] = {"trainer": trainer.state_dict(), "optimiser": optimiser.state_dict()}
+                state["settings"] = settings
+                state |= {"scaler": self.scaler.state_dict(), "step": moment.step, "seconds": moment.seconds}
+                torch.save(state, scratch / CHECKPOINT)
         if moment.done >= 1:
             (self.folder / CHECKPOINT).unlink(missing_ok=True)
 
@@ -200,6 +227,8 @@ class Run:
                 raise CtlganError(f"cannot resume with --{flag} {value}: the run had {state['settings'].get(name)}")
         trainer.load_state_dict(state["trainer"])
         optimiser.load_state_dict(state["optimiser"])
+        if state["scaler"]:
+            self.scaler.load_state_dict(state["scaler"])
         return self._moment(state["step"], state["seconds"])
 
 

@@ -20,7 +20,8 @@ class RunSettings:
     output: str = setting("", "folder for the result")
     steps: int = setting(1000, "optimiser steps")
     seconds: float = setting(0.0, "time budget; the schedule fits whichever of it and --steps ends first (0: none)")
-    batch: int = setting(2, "pictures a step, on each process")
+    batch: int = setting(2, "pictures in a batch, on each process")
+    accumulate: int = setting(1, "batches whose gradients are averaged for each step, on each process")
     seed: int = setting(0, "fixes every random draw")
     resume: bool = setting(False, "go on from the checkpoint in --output")
     overwrite: bool = setting(False, "replace what is in --output")
@@ -56,7 +57,7 @@ def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> S
         name: tuple(value) if isinstance(value, list) else value for name, value in overrides.items()
     }
     for name, value in values.items():
-        least = 1 if name in ("steps", "batch") else 0
+        least = 1 if name in ("steps", "batch", "accumulate") else 0
         if isinstance(value, int | float) and not value >= least:
             raise CtlganError(f"--{name.replace('_', '-')} must be at least {least}, not {value}")
     return dataclasses.replace(presets[preset], **values)
