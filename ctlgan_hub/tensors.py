@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
@@ -26,6 +27,15 @@ def to_pictures(batch: Tensor) -> list[Image.Image]:
 def luminance(batch: Tensor) -> Tensor:
     """Rec. 601 luma, [batch, 1, height, width]."""
     return 0.299 * batch[:, 0:1] + 0.587 * batch[:, 1:2] + 0.114 * batch[:, 2:3]
+
+
+def blur(batch: Tensor, sigma: float) -> Tensor:
+    """A Gaussian, as two depthwise passes."""
+    reach, channels = round(2 * sigma), batch.shape[1]
+    offsets = torch.arange(-reach, reach + 1.0, device=batch.device)
+    taps = (offsets.square() / (-2 * sigma**2)).softmax(0).repeat(channels, 1)
+    rows = F.conv2d(F.pad(batch, [reach] * 4, "replicate"), taps[:, None, None], groups=channels)
+    return F.conv2d(rows, taps[:, None, :, None], groups=channels)
 
 
 def contact_sheet(rows: Sequence[Tensor]) -> Image.Image:

@@ -102,8 +102,8 @@ def test_an_underdrawing_takes_its_references_ink_and_clears_the_background():
     drawings = (0.6 - 1.4 * kinds)[:, None, None, None].expand(-1, 1, 64, 64)
     drawings = torch.cat([drawings[..., :32], torch.ones(14, 1, 64, 32)], 3)
     photos = 2 * torch.rand(2, 1, 64, 64) - 1
-    underdrawings = guides.Underdrawings(drawings, regions, kinds[:, None], photos, regions[:2])
-    targets = underdrawings(photos, regions[:2], torch.tensor([0, 13]))
+    underdrawings = guides.Underdrawings(drawings, kinds[:, None], regions, photos, regions[:2])
+    targets, _ = underdrawings(photos, regions[:2], drawings[[0, 13]], kinds[[0, 13], None])
     assert targets[..., :20].mean((1, 2, 3)).tolist() == pytest.approx([0.6, -0.8], abs=0.03)
     assert targets[..., 44:].min() > 0.97
 

@@ -15,11 +15,11 @@ from ctlgan_hub.faces.regions import UNLABELLED, Region
 from ctlgan_hub.losses import adversarial, inversion, triplet
 from ctlgan_hub.losses.base import parsing_loss
 from ctlgan_hub.losses.divergence import kl_loss
-from ctlgan_hub.losses.ink import underdrawing_loss
+from ctlgan_hub.losses.ink import hinge_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss
 from ctlgan_hub.losses.matching import CellBank, Guide, nearest_both_ways
 from ctlgan_hub.losses.perceptual import lpips, unit
-from ctlgan_hub.losses.texture import gram
+from ctlgan_hub.losses.texture import grams
 from ctlgan_hub.losses.tone import Palette, Wash
 from ctlgan_hub.metrics.style import Clusters
 from ctlgan_hub.models.vgg import Vgg
@@ -116,7 +116,14 @@ def test_a_picture_matches_itself_and_never_its_padding():
 
 def test_gram_by_hand():
     features = torch.tensor([[[[1.0, 0.0]], [[1.0, 2.0]]]])
-    torch.testing.assert_close(gram(features), torch.tensor([[1.0, 1.0], [1.0, 5.0]]) / 28**0.5)
+    torch.testing.assert_close(grams(features), torch.tensor([[1.0, 1.0, 1.0, 5.0]]) / 28**0.5)
+
+
+def test_grams_have_the_gradient_of_the_plain_product():
+    features, wanted = torch.randn(1, 3, 2, 2, requires_grad=True), grams(torch.randn(1, 3, 2, 2))
+    plain = torch.einsum("bchw,bdhw->cd", features, features).flatten()
+    losses = [(x - wanted).square().sum() for x in (grams(features), plain / plain.norm())]
+    torch.testing.assert_close(*(torch.autograd.grad(loss, features) for loss in losses))
 
 
 def test_likeness_losses_ignore_contrast_but_not_a_negative():
@@ -129,7 +136,7 @@ def test_likeness_losses_ignore_contrast_but_not_a_negative():
 
 def test_the_underdrawing_pulls_only_on_pixels_short_of_their_end():
     pictures = torch.tensor([2.0, 0.5, 3.0]).view(1, 1, 1, 3).expand(1, 3, 1, 3)
-    assert underdrawing_loss(pictures, torch.tensor([1, 1, -0.5]).view(1, 1, 1, 3)) == pytest.approx(2.5 / 3)
+    assert hinge_loss(pictures[:, :1], torch.tensor([1, 1, -0.5]).view(1, 1, 1, 3)) == pytest.approx(2.5 / 3)
 
 
 def test_a_wash_is_lifted_exactly():

@@ -18,6 +18,7 @@ from PIL import Image
 from ctlgan_hub import CtlganError
 from ctlgan_hub.files import staged
 from ctlgan_hub.styles import load_base
+from ctlgan_hub.trainers import data
 from ctlgan_hub.trainers.base import BaseSettings
 from ctlgan_hub.trainers.data import balance
 from ctlgan_hub.trainers.harness import Run, Trainer
@@ -79,11 +80,42 @@ def test_a_failed_save_leaves_the_old_files(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a", "old")]
 
 
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=50))
-def test_balancing_favours_rare_tones_within_limits(tones):
-    chances = balance([0.65] * 60 + [0.05, *tones])
-    assert chances.sum() == pytest.approx(1)
-    assert chances[0] < chances[60] <= 4 * chances[0] + 1e-12
+def test_accumulation_averages_the_gradients_of_different_batches():
+    run, seen = Run(RunSettings(steps=1, accumulate=3, progress=False)), []
+
+    class Slope(Bowl):
+        def losses(self, moment):
+            seen.append(torch.randn(3))
+            return {"slope": (self.x * seen[-1]).sum()}
+
+    trainer, gradients = Slope(), []
+    trainer.x.register_post_accumulate_grad_hook(lambda x: gradients.append(x.grad.clone()))
+    run.fit(trainer)
+    assert len(seen) == 3 and not seen[0].equal(seen[1])
+    torch.testing.assert_close(gradients[-1], torch.stack(seen).mean(0))
+
+
+def test_a_gradient_taken_under_loss_scaling_is_true_and_differentiable():
+    run, x = Run(RunSettings()), torch.tensor([1.0, 2.0], requires_grad=True)
+    run.scaler = torch.GradScaler("cpu", 64.0)
+    gradient = run.gradient(x.pow(3).sum(), x)
+    assert gradient.tolist() == [3, 12]
+    assert torch.autograd.grad(gradient.sum(), x)[0].tolist() == [6, 12]
+
+
+@given(st.lists(st.integers(0, 50), min_size=1, max_size=8))
+def test_balancing_favours_rare_tones_within_limits(counts):
+    kept = balance(np.array([60, 1, *counts]))
+    assert kept[0] == kept.min() < kept[1] == kept.max() <= min(4 * kept[0], 1)
+
+
+def test_a_large_folder_is_listed_but_not_read(tmp_path, faces_folder, monkeypatch):
+    for index in range(5000):
+        (tmp_path / f"{index}.png").symlink_to(Path(faces_folder, "0.png"))
+    reads = []
+    monkeypatch.setattr(data, "read_picture", lambda file: reads.append(file) or Image.new("RGB", (256, 256)))
+    pictures, _ = data.Faces(data.DataSettings(faces=(str(tmp_path),)), 3, 0)[0]
+    assert len(pictures) == 3 and len(reads) < data.SURVEYED + 50
 
 
 @pytest.fixture

@@ -3,35 +3,39 @@
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torchvision.transforms.v2.functional import gaussian_blur
 
-from ctlgan_hub.losses.tone import BACKGROUND, SKIN, group_masks, group_means
-from ctlgan_hub.tensors import luminance
+from ctlgan_hub.losses.tone import BACKGROUND, SKIN, group_masks
+from ctlgan_hub.tensors import blur, luminance
 
 # The exemplars' beards and hats must not decide how much of every sitter is black.
 _MOST_INK = (0.16, 0.8, 0.6, 1.0)
 
 
-def _blur(x: Tensor, sigma: float) -> Tensor:
-    side = 2 * round(2 * sigma) + 1
-    return gaussian_blur(gaussian_blur(x, [side, 1], [sigma, sigma]), [1, side], [sigma, sigma])
+def group(regions: Tensor) -> Tensor:
+    """`group_masks`, with eyes, mouth and glasses counted as skin, so that the masks add up to 1."""
+    others = group_masks(regions)[:, SKIN + 1 :]
+    return torch.cat([(1 - others.sum(1, keepdim=True)).clamp(min=0), others], 1)
 
 
-def _masks(regions: Tensor, like: Tensor) -> Tensor:
-    return _blur(F.interpolate(group_masks(regions), like.shape[2:], mode="bilinear"), 2.0)
+def enlarge(masks: Tensor) -> Tensor:
+    """From the size of a parsing to its picture's."""
+    return F.interpolate(masks, scale_factor=4, mode="bilinear")
 
 
-def _lightness(photos: Tensor, reference: Tensor | float) -> Tensor:
-    """Brightness against a reference, with thin dark lines made darker."""
-    grey = luminance(photos) / 2 + 0.5
-    sharp, soft = _blur(grey, 1.3), _blur(grey, 4.0)
-    return sharp / reference + 3 * (sharp - soft) / (soft + 0.15)
+def lightness(tones: Tensor, masks: Tensor) -> Tensor:
+    """Brightness, with thin dark lines made darker. Skin is judged against skin, whatever its tone and lighting."""
+    grey, face = tones / 2 + 0.5, masks[:, SKIN, None]
+    skin = (grey * face).sum((2, 3), keepdim=True) / (face.sum((2, 3), keepdim=True) + 1) + 0.03
+    lit, share = blur(F.avg_pool2d(torch.cat([grey * face, face], 1), 4), 4.0).chunk(2, 1)
+    nearby = enlarge((lit + 0.01 * skin) / (share + 0.01))
+    sharp, soft = blur(grey, 1.1), blur(grey, 3.0)
+    return sharp / (0.5 + face * (0.4 * skin + 0.5 * nearby + 0.05 - 0.5)) + 3.5 * (sharp - soft) / (soft + 0.15)
 
 
-def _portrait_lightness(photos: Tensor, regions: Tensor, masks: Tensor) -> Tensor:
-    """Skin is judged against itself, so that every complexion is drawn in line."""
-    skin = group_means(luminance(photos) / 2 + 0.5, group_masks(regions))[:, SKIN, :, None, None] + 0.03
-    return _lightness(photos, torch.full_like(skin, 0.4).lerp(skin, masks[:, SKIN, None]))
+def outline(masks: Tensor) -> Tensor:
+    """1 along the edges of the sitter and of the face, from masks with sharp edges."""
+    steep = torch.stack(torch.gradient(masks[:, [SKIN, BACKGROUND]], dim=(2, 3))).square().sum(0).sqrt()
+    return (8 * steep.amax(1, keepdim=True) - 0.5).clamp(0, 1)
 
 
 class Underdrawing:
@@ -40,34 +44,29 @@ class Underdrawing:
     def __init__(
         self, exemplars: Tensor, regions: Tensor, valid: Tensor, photos: Tensor, photo_regions: Tensor
     ) -> None:
-        masks = _masks(regions, exemplars) * valid
+        masks = enlarge(group(regions)) * valid
         ink = (masks * (luminance(exemplars) < 0)).sum((0, 2, 3)) / masks.sum((0, 2, 3)).clamp(min=1)
-        masks = _masks(photo_regions, photos)
-        lightness = _portrait_lightness(photos, photo_regions, masks)[:, 0, ::4, ::4]
+        masks = enlarge(group(photo_regions))
+        typical = lightness(luminance(photos), masks)[:, 0, ::4, ::4]
         shares = ink.minimum(ink.new_tensor(_MOST_INK))
-        values = [lightness[masks[:, group, ::4, ::4] > 0.5] for group in range(len(shares))]
-        self.levels = torch.stack(
-            [(x if len(x) else lightness).quantile(q) for x, q in zip(values, shares, strict=True)]
-        )
+        values = [typical[masks[:, index, ::4, ::4] > 0.5] for index in range(len(shares))]
+        self.levels = torch.stack([(x if len(x) else typical).quantile(q) for x, q in zip(values, shares, strict=True)])
         self.clear = bool(ink[BACKGROUND] < 0.25)
 
     def draw(self, photos: Tensor, regions: Tensor | None) -> Tensor:
         """From -1, surely ink, to 1, surely paper. A scene has no regions."""
         with torch.autocast(photos.device.type, enabled=False):
+            tones = luminance(photos)
             if regions is None:
-                return torch.tanh(5 * (_lightness(photos, 0.4) - 0.55))
-            masks = _masks(regions, photos)
-            margin = _portrait_lightness(photos, regions, masks) - (masks * self.levels[:, None, None]).sum(1, True)
-            drawing, outside, skin = torch.tanh(5 * margin), masks[:, BACKGROUND, None], masks[:, SKIN, None]
+                return torch.tanh(5 * (lightness(tones, torch.zeros_like(tones)) - 0.44))
+            soft = blur(enlarge(group(regions)), 1.5)
+            sharp = (12 * soft).softmax(1)
+            drawing = torch.tanh(5 * (lightness(tones, soft) - (sharp * self.levels[:, None, None]).sum(1, True)))
             if self.clear:
-                drawing = drawing.lerp(torch.ones_like(drawing), outside)
-            outline = torch.maximum(4 * outside * (1 - outside), 4 * skin * (1 - skin)) ** 4
-            soft = _blur(outside, 1.0)
-            steep = soft.diff(dim=2, prepend=outside[:, :, :1]).abs()
-            steep = steep + soft.diff(dim=3, prepend=outside[..., :1]).abs()
-            return drawing.lerp(-torch.ones_like(drawing), outline * (steep / 0.04).clamp(max=1))
+                drawing = drawing.lerp(torch.ones_like(drawing), sharp[:, BACKGROUND, None])
+            return drawing.lerp(-torch.ones_like(drawing), outline(sharp))
 
 
-def underdrawing_loss(pictures: Tensor, drawing: Tensor) -> Tensor:
-    """A hinge on the unclamped picture, which still pulls on a pixel that has gone past the wrong end."""
-    return (drawing.abs() * (1 - drawing.sign() * luminance(pictures)).relu()).mean()
+def hinge_loss(tones: Tensor, drawing: Tensor) -> Tensor:
+    """One value a picture. On unclamped tones, it still pulls on a pixel that has gone past the wrong end."""
+    return (drawing.abs() * (1 - drawing.sign() * tones).relu()).mean((1, 2, 3))

@@ -31,11 +31,25 @@ def directions(x: Tensor) -> Tensor:
     return x * ((x * x).sum(-1, keepdim=True).float() + 1e-6).rsqrt().to(x.dtype)
 
 
+def thinned(features: Tensor, corner: int) -> Tensor:
+    """One corner of every 2x2 pixels. At full size, the losses on relu1_2 would take half of a step."""
+    return features.permute(0, 2, 3, 1)[:, corner // 2 :: 2, corner % 2 :: 2].contiguous().permute(0, 3, 1, 2)
+
+
+def describe(features: Sequence[Tensor], valid: Tensor | None = None) -> Tensor:
+    """relu3_3 and relu4_3 of each cell, less the picture's mean, which is mostly its style."""
+    layers = [cell_means(x) for x in features[2:LAYERS]]
+    weights = torch.ones_like(layers[0][..., :1]) if valid is None else cell_means(valid)
+    return torch.cat([directions(x - (x * weights).sum(1, True) / weights.sum(1, True)) for x in layers], 2)
+
+
 def nearest_both_ways(ours: Tensor, theirs: Tensor) -> Tensor:
     """For each cell, the cosine distance from every pixel to its nearest in the other cell, and back.
 
     Strokes need not be in the same place to match, so averaging over matches does not blur them.
     """
+    if ours.shape[1] == 1:
+        return 1 - (ours * theirs).sum((1, 2), dtype=torch.float32)
     cosines = ours @ theirs.mT
     return 1 - (cosines.max(2).values.float().mean(1) + cosines.max(1).values.float().mean(1)) / 2
 
@@ -57,17 +71,10 @@ class CellBank:
         self.centres = [x.mean((0, 1), dtype=torch.float32).to(x.dtype) for x in tiles]
         self.tiles = [directions(x - centre) for x, centre in zip(tiles, self.centres, strict=True)]
         self.colours = cell_means(pictures).flatten(0, 1)[kept]
-        described = self._describe(features, valid).flatten(0, 1)[kept]
+        described = describe(features, valid).flatten(0, 1)[kept]
         self.basis = torch.linalg.eigh(described.T @ described).eigenvectors[:, -KEY_SIZE:]
         self.keys = directions(described @ self.basis)
         self.guides = [x.flatten(0, 1)[kept] for x in self._guides(pictures, regions, valid)]
-
-    @staticmethod
-    def _describe(features: Sequence[Tensor], valid: Tensor) -> Tensor:
-        """relu3_3 and relu4_3 of each cell, less the picture's mean, which is mostly its style."""
-        weights = cell_means(valid)
-        layers = [cell_means(x) for x in features[2:LAYERS]]
-        return torch.cat([directions(x - (x * weights).sum(1, True) / weights.sum(1, True)) for x in layers], 2)
 
     @staticmethod
     def _guides(pictures: Tensor, regions: Tensor, valid: Tensor) -> list[Tensor]:
@@ -86,7 +93,7 @@ class CellBank:
         """The index of the best exemplar cell for each cell of the source `pictures`."""
         everywhere = torch.ones_like(pictures[:, :1])
         with torch.autocast(pictures.device.type, enabled=False):
-            described = self._describe(source, everywhere) + self._describe(output, everywhere)
+            described = describe(source) + describe(output)
             ours = [x.flatten(0, 1) for x in self._guides(pictures, regions, everywhere)]
             # cosine - weight * |a - b|^2, as one matrix product.
             weighted = [2 * weight * x for weight, x in zip(guide, ours, strict=True)]

@@ -18,7 +18,7 @@ from ctlgan_hub.tensors import luminance
 # Regions in one group share a wash.
 _SKIN = (Region.SKIN, Region.NOSE, Region.EARS, Region.NECK, Region.BROWS, Region.LIPS)
 _GROUPS = (_SKIN, (Region.HAIR,), (Region.CLOTHES, Region.HAT), (Region.BACKGROUND,))
-SKIN, HAIR, BACKGROUND = 0, 1, 3
+SKIN, HAIR, CLOTHES, BACKGROUND = range(4)
 _STANDS_FOR = (0.35, 0.7, 0.5, 0.35)
 
 

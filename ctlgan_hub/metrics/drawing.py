@@ -16,7 +16,7 @@ from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.paper import prepare_drawing
 from ctlgan_hub.faces.read import list_pictures, read_picture
-from ctlgan_hub.losses.drawing_guides import grams
+from ctlgan_hub.losses.texture import grams
 from ctlgan_hub.metrics import sitter
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.reports import LIKENESS_FACES, Report

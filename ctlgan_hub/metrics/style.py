@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.losses.perceptual import lpips_vectors
-from ctlgan_hub.losses.texture import gram
+from ctlgan_hub.losses.texture import grams
 from ctlgan_hub.models.vgg import Vgg
 
 GRAM_LAYERS = 4
@@ -38,8 +38,8 @@ def _describe(vgg: Vgg, picture: Tensor, valid: Tensor | None = None) -> tuple[T
     device = vgg.shift.device
     with fast_precision(device):
         features = vgg(picture.to(device))
-        grams = [gram(x, None if valid is None else valid.to(device)) for x in features[:GRAM_LAYERS]]
-    return torch.cat(lpips_vectors(features, list(vgg.calibration)), 1)[0].float(), grams
+        matrices = [grams(x, None if valid is None else valid.to(device)) for x in features[:GRAM_LAYERS]]
+    return torch.cat(lpips_vectors(features, list(vgg.calibration)), 1)[0].float(), matrices
 
 
 def _gram_distance(first: Sequence[Tensor], second: Sequence[Tensor]) -> float:
@@ -51,10 +51,10 @@ def perceptual_measures(
     vgg: Vgg, photos: Tensor, portraits: Tensor, exemplars: Tensor, valid: Tensor
 ) -> dict[str, float]:
     """Ld, Lc, and the portraits' distance from the exemplars' mean Gram matrices as a share of the photos'."""
-    vectors, grams = zip(
+    vectors, matrices = zip(
         *(_describe(vgg, *x) for x in zip(exemplars.split(1), valid.split(1), strict=True)), strict=True
     )
-    wanted = [torch.stack(layer).mean(0) for layer in zip(*grams, strict=True)]
+    wanted = [torch.stack(layer).mean(0) for layer in zip(*matrices, strict=True)]
     clusters, distance = Clusters(torch.stack(vectors)), 0.0
     before, after = ([torch.zeros_like(layer) for layer in wanted] for _ in range(2))
     for photo, portrait in zip(photos.split(1), portraits.split(1), strict=True):

@@ -10,38 +10,45 @@ from torch.nn.utils.parametrizations import spectral_norm
 from ctlgan_hub.models.layers import SLOPE
 
 
-class Head(nn.Module):
-    """Spectral-norm convolutions from one feature map to a map of logits; each halving widens its view."""
+class PatchGan(nn.Module):
+    """Spectral-norm convolutions from pixels or features to a logit for each patch."""
 
-    mean: Tensor
-    deviation: Tensor
+    def __init__(self, example: Tensor, widths: Sequence[int], halve: bool = True, code_size: int = 0) -> None:
+        """`example` is a batch of real inputs, whose statistics standardise every input.
 
-    def __init__(self, example: Tensor, width: int, halvings: int) -> None:
-        """`example` is a batch of real features, whose statistics standardise every input."""
+        Each layer halves the map, or is 1x1 if `halve` is False. With a `code_size`, logits also depend on a style.
+        """
         super().__init__()
         deviation, mean = torch.std_mean(example.float(), (0, 2, 3), keepdim=True)
-        self.register_buffer("mean", mean)
-        self.register_buffer("deviation", deviation + 0.3 * deviation.mean() + 1e-6)
-        inputs, layers = example.shape[1], []
-        for kernel in [(4, 2, 1)] * halvings or [(1, 1, 0)]:
+        gain = 1 / (deviation + 0.3 * deviation.mean() + 1e-6)
+        self.gain, self.offset = nn.Buffer(gain), nn.Buffer(-mean * gain)
+        kernel, layers = (4, 2, 1) if halve else (1, 1, 0), []
+        for inputs, width in zip([example.shape[1], *widths], widths, strict=False):
             layers += [spectral_norm(nn.Conv2d(inputs, width, *kernel)), nn.LeakyReLU(SLOPE)]
-            inputs = width
-        self.layers = nn.Sequential(*layers, spectral_norm(nn.Conv2d(width, 1, 3, padding=1)))
+        self.blocks = nn.Sequential(*layers)
+        self.output = spectral_norm(nn.Conv2d(widths[-1], 1, 3, padding=1))
+        self.projection = nn.Linear(code_size, widths[-1], bias=False) if code_size else None
 
-    def forward(self, x: Tensor) -> Tensor:
-        gain = self.deviation.reciprocal()
-        return self.layers(torch.addcmul((-self.mean * gain).to(x.dtype), x, gain.to(x.dtype))).float()
+    def forward(self, x: Tensor, codes: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The logits, and the features that they were read from."""
+        hidden = self.blocks(torch.addcmul(self.offset.to(x.dtype), x, self.gain.to(x.dtype)))
+        logits = self.output(hidden).float()
+        if self.projection is not None:
+            logits = logits + (hidden * self.projection(codes)[:, :, None, None]).mean(1, keepdim=True)
+        return logits, hidden
 
 
 class FeatureDiscriminator(nn.Module):
-    """One head for each of several feature maps."""
+    """One `PatchGan` for each of several feature maps; each of its `halvings` widens its view."""
 
     def __init__(self, examples: Sequence[Tensor], width: int, halvings: Sequence[int]) -> None:
         super().__init__()
-        self.heads = nn.ModuleList(Head(x, width, count) for x, count in zip(examples, halvings, strict=True))
+        self.heads = nn.ModuleList(
+            PatchGan(x, [width] * max(count, 1), count > 0) for x, count in zip(examples, halvings, strict=True)
+        )
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
-        return [head(x) for head, x in zip(self.heads, features, strict=True)]
+        return [head(x)[0] for head, x in zip(self.heads, features, strict=True)]
 
 
 @contextmanager

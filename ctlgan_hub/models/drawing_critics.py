@@ -5,37 +5,12 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.parametrizations import spectral_norm
 
+from ctlgan_hub.models.discriminators import PatchGan
 from ctlgan_hub.models.layers import SLOPE
 
 # Left, top, right and bottom, in 32nds of the aligned frame.
 PARTS = {"eyes": (8, 12, 24, 18), "nose": (12, 14, 20, 22), "lips": (10, 20, 22, 26)}
-
-
-class PatchGan(nn.Module):
-    """Halving convolutions, then a logit for each patch. With a `code_size`, a logit also depends on the style."""
-
-    def __init__(self, example: Tensor, widths: Sequence[int], code_size: int = 0) -> None:
-        """`example` is a batch of real inputs, whose statistics standardise every input."""
-        super().__init__()
-        deviation, mean = torch.std_mean(example.float(), (0, 2, 3), keepdim=True)
-        gain = 1 / (deviation + 0.3 * deviation.mean() + 1e-6)
-        self.gain, self.offset = nn.Buffer(gain), nn.Buffer(-mean * gain)
-        layers: list[nn.Module] = []
-        for inputs, width in zip([example.shape[1], *widths], widths, strict=False):
-            layers += [spectral_norm(nn.Conv2d(inputs, width, 4, 2, 1)), nn.LeakyReLU(SLOPE)]
-        self.blocks = nn.Sequential(*layers)
-        self.output = spectral_norm(nn.Conv2d(widths[-1], 1, 3, padding=1))
-        self.projection = nn.Linear(code_size, widths[-1], bias=False) if code_size else None
-
-    def forward(self, x: Tensor, codes: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The logits, and the features that they were read from."""
-        hidden = self.blocks(torch.addcmul(self.offset.to(x.dtype), x, self.gain.to(x.dtype)))
-        logits = self.output(hidden).float()
-        if self.projection is not None:
-            logits = logits + (hidden * self.projection(codes)[:, :, None, None]).mean(1, keepdim=True)
-        return logits, hidden
 
 
 class Verdict(NamedTuple):
@@ -62,7 +37,7 @@ class DrawingCritic(nn.Module):
         super().__init__()
         self.local = local
         self.whole = nn.ModuleList(
-            PatchGan(x, w, code_size if conditional else 0) for x, w in zip(examples, widths, strict=True)
+            PatchGan(x, w, code_size=code_size if conditional else 0) for x, w in zip(examples, widths, strict=True)
         )
         self.parts = nn.ModuleDict({name: PatchGan(crop_part(examples[local], name), widths[local]) for name in PARTS})
         self.style = nn.Sequential(

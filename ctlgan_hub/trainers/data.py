@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +12,16 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.faces.align import SIZE, as_aligned
+from ctlgan_hub.faces.align import SIZE, Face, as_aligned
 from ctlgan_hub.faces.read import Source, list_pictures, read_picture
 from ctlgan_hub.faces.regions import UNLABELLED, cheek_brightness, from_celeba
 from ctlgan_hub.tensors import from_bytes
 from ctlgan_hub.trainers import augment
 from ctlgan_hub.trainers.harness import Run
 from ctlgan_hub.trainers.settings import RunSettings, setting
+
+TONES = 10
+SURVEYED = 400
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,29 @@ def read_square(source: Source) -> Image.Image:
     return as_aligned(read_picture(source)).crop
 
 
-def balance(brightness: Sequence[float]) -> np.ndarray:
-    """The chance of drawing each face: rare skin tones count for more, by the root of their rarity, up to 4 times."""
-    bins = np.minimum((np.asarray(brightness) * 10).astype(int), 9)
-    counts = np.bincount(bins)
-    weights = np.minimum(np.sqrt(counts.max() / counts[bins]), 4)
-    return weights / weights.sum()
+def _tone_bin(face: Image.Image) -> int:
+    return min(int(cheek_brightness(face) * TONES), TONES - 1)
+
+
+def balance(counts: np.ndarray) -> np.ndarray:
+    """The chance of keeping a face of each tone: rare tones gain by the root of their rarity, up to 4 times."""
+    return np.minimum(np.sqrt(counts.max() / np.maximum(counts, 1)), 4) / 4
+
+
+class Folder:
+    """Faces that are read only when drawn. Their mix of skin tones is estimated from a few."""
+
+    def __init__(self, source: Source | Sequence[Source]) -> None:
+        self.files = list_pictures(source)
+        surveyed = self.files[:: -(-len(self.files) // SURVEYED)]
+        self.kept = balance(np.bincount([_tone_bin(read_square(file)) for file in surveyed], minlength=TONES))
+
+    def draw(self, rng: np.random.Generator, size: int = SIZE) -> tuple[Source, Face]:
+        while True:
+            file = self.files[rng.integers(len(self.files))]
+            face = as_aligned(read_picture(file), size)
+            if rng.random() < self.kept[_tone_bin(face.crop)]:
+                return file, face
 
 
 class Faces(Dataset[tuple[Tensor, Tensor]]):
@@ -47,15 +66,11 @@ class Faces(Dataset[tuple[Tensor, Tensor]]):
 
     def __init__(self, settings: DataSettings, plain: int, varied: int, crops: Sequence[Source] = ()) -> None:
         """`crops` are aligned faces held in memory, which count as one more folder."""
-        folders = [list_pictures(folder) for folder in (*settings.faces, crops) if folder]
-        if not folders:
+        self.folders = [Folder(folder) for folder in (*settings.faces, crops) if folder]
+        if not self.folders:
             raise CtlganError("--faces must name at least one folder of aligned faces")
-        self.files = [file for folder in folders for file in folder]
-        self.labelled = len(folders[0]) if settings.masks else 0
+        self.count = sum(len(folder.files) for folder in self.folders)
         self.extras = list_pictures(settings.extras)
-        with ThreadPoolExecutor() as pool:
-            tones = [list(pool.map(lambda file: cheek_brightness(read_picture(file)), folder)) for folder in folders]
-        self.chances = np.concatenate([balance(folder) for folder in tones]).cumsum()
         self.settings, self.plain, self.varied = settings, plain, varied
 
     def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
@@ -65,10 +80,11 @@ class Faces(Dataset[tuple[Tensor, Tensor]]):
         return pictures, labels
 
     def _plain(self, rng: np.random.Generator, labelled: bool = False) -> augment.Labelled:
-        index = int(self.chances.searchsorted(rng.uniform(0, self.chances[self.labelled - 1 if labelled else -1])))
-        picture, labels = read_square(self.files[index]), Image.new("L", (SIZE, SIZE), UNLABELLED)
-        if index < self.labelled:
-            with Image.open(Path(self.settings.masks, Path(str(self.files[index])).stem + ".png")) as mask:
+        index = 0 if labelled and self.settings.masks else rng.integers(len(self.folders))
+        file, face = self.folders[index].draw(rng)
+        picture, labels = face.crop, Image.new("L", (SIZE, SIZE), UNLABELLED)
+        if index == 0 and self.settings.masks:
+            with Image.open(Path(self.settings.masks, Path(str(file)).stem + ".png")) as mask:
                 labels = from_celeba(mask.resize((SIZE, SIZE), 0))
         if rng.random() < 0.5:
             picture, labels = ImageOps.mirror(picture), ImageOps.mirror(labels)

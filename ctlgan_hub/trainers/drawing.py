@@ -1,6 +1,8 @@
 """Phase 2 of APDrawing: the generators, trained on unpaired photos and drawings (section 3.3)."""
 
 import copy
+from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,29 +16,32 @@ from ctlgan_hub.faces.parsing import with_beards
 from ctlgan_hub.losses import drawing as paper
 from ctlgan_hub.losses import drawing_guides as guides
 from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss
+from ctlgan_hub.losses.ink import group
 from ctlgan_hub.losses.likeness import content_loss, detail_loss
-from ctlgan_hub.losses.texture import range_loss
-from ctlgan_hub.models.discriminators import frozen
+from ctlgan_hub.losses.matching import describe, thinned
+from ctlgan_hub.losses.texture import gram_loss, grams, range_loss
+from ctlgan_hub.losses.tone import CLOTHES, HAIR, SKIN
+from ctlgan_hub.models.discriminators import PatchGan, frozen
 from ctlgan_hub.models.drawing import BUILT_IN, DrawingGenerator, InverseGenerator
-from ctlgan_hub.models.drawing_critics import DrawingCritic, PatchGan
+from ctlgan_hub.models.drawing_critics import DrawingCritic
 from ctlgan_hub.models.style_bank import StyleBank
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.styles import load_base
-from ctlgan_hub.tensors import contact_sheet, from_bytes, luminance
-from ctlgan_hub.trainers.drawing_data import Drawings, Photos, as_grey_bytes
+from ctlgan_hub.tensors import contact_sheet, luminance, to_tensor
+from ctlgan_hub.trainers.drawing_data import HELD, Drawings, Photos
 from ctlgan_hub.trainers.drawing_recipes import PRESETS, DrawingSettings
 from ctlgan_hub.trainers.harness import Moment, Run, Trainer, follow
 
 __all__ = ["PRESETS", "DrawingTrainer"]
 
 _PIXEL_WIDTHS = (64, 128, 256)
-_FEATURE_WIDTHS = ((64, 64), (64, 128), (128,), (128,))
+_FEATURE_WIDTHS = ((64,), (64, 128), (128,), (128,))
 
 
 class References(NamedTuple):
-    rows: Tensor
     drawings: Tensor
     codes: Tensor
+    regions: Tensor  # empty unless the generator has a base's encoder
 
 
 def start_from_base(settings: DrawingSettings, **config: Any) -> DrawingGenerator:
@@ -76,18 +81,24 @@ class DrawingTrainer(Trainer):
         if self.generator.encoder is not None:
             self.generator.encoder.to(run.device)
         with torch.no_grad():
-            self._read_drawings()
+            self.drawings, self.reference = Drawings(settings), lru_cache(HELD)(self._read_reference)
+            surveyed = self._gather(self.drawings.surveyed)
+            if not settings.generator:
+                self.generator.code_mean.copy_(surveyed.codes.mean(0))
+                self.generator.code_deviation.copy_(surveyed.codes.std(0, correction=0) + 1e-3)
             batches = range(2**31, 2**31 + -(-32 // settings.batch))
             photos = torch.cat([self.photos.batch(number, run.device)[0] for number in batches])
             self.shown = photos[: min(8, 2 * settings.batch)]
             if settings.from_base:
-                self._prepare_guides(photos)
+                with run.autocast():
+                    regions = with_beards(photos, self._parse(photos))
+                self.underdrawings = guides.Underdrawings(*surveyed, luminance(photos), regions)
             with run.autocast():
                 examples = self._maps(self._references(8).drawings)
         self.average = copy.deepcopy(self.generator).requires_grad_(False)
         self.inverse = InverseGenerator(settings.widths, settings.depth, 1 if self.generator.config.grey else 3)
         widths, local = (_FEATURE_WIDTHS, 1) if settings.from_base else ([_PIXEL_WIDTHS], 0)
-        self.critic = DrawingCritic(examples, widths, local, self.codes.shape[1], conditional=settings.from_base)
+        self.critic = DrawingCritic(examples, widths, local, surveyed.codes.shape[1], conditional=settings.from_base)
         self.photo_critic = PatchGan(self.generator.as_input(photos), _PIXEL_WIDTHS)
 
     def _make_generator(self) -> DrawingGenerator:
@@ -105,28 +116,16 @@ class DrawingTrainer(Trainer):
             return start_from_base(settings, **config)
         return DrawingGenerator(widths=settings.widths, **config)
 
-    def _read_drawings(self) -> None:
-        """Every drawing, its code and the running sum of the chances stay on the device."""
-        drawings, device = Drawings(self.settings), self.run.device
-        self.drawings = from_bytes(as_grey_bytes(drawings.pictures).to(device))
-        self.chances = drawings.chances.cumsum(0).to(device)
-        side = self.bank.config.resolution
-        chunks = (F.interpolate(x, side, mode="bilinear", antialias=True) for x in self.drawings.split(16))
+    @torch.no_grad()
+    def _read_reference(self, row: int) -> References:
+        picture = to_tensor([self.drawings.picture(row)], self.run.device)
+        drawing = picture[:, :1].clone()
         with self.run.autocast():
-            features = torch.cat([self.bank.features(x.expand(-1, 3, -1, -1)) for x in chunks])
-        self.codes = self.bank.code(features) if self.generator.config.use_bank else features
-        if not self.settings.generator:
-            self.generator.code_mean.copy_(self.codes.mean(0))
-            self.generator.code_deviation.copy_(self.codes.std(0, correction=0) + 1e-3)
-
-    def _prepare_guides(self, photos: Tensor) -> None:
-        with self.run.autocast():
-            self.regions = torch.cat([self._parse(x) for x in self.drawings.split(16)])
-            photo_regions = with_beards(photos, self._parse(photos))
-        self.drawings = guides.clear_background(self.drawings, self.regions)
-        self.underdrawings = guides.Underdrawings(
-            self.drawings, self.regions, self.codes, luminance(photos), photo_regions
-        )
+            resized = F.interpolate(picture, self.bank.config.resolution, mode="bilinear", antialias=True)
+            feature = self.bank.features(resized)
+            regions = self._parse(picture) if self.settings.from_base else picture.new_empty(1, 0)
+        code = self.bank.code(feature) if self.generator.config.use_bank else feature
+        return References(guides.clear_background(drawing, regions) if regions.numel() else drawing, code, regions)
 
     @torch.no_grad()
     def _parse(self, pictures: Tensor) -> Tensor:
@@ -134,13 +133,18 @@ class DrawingTrainer(Trainer):
         assert encoder is not None
         return encoder.parse(encoder.extract(pictures.expand(-1, 3, -1, -1))[1]).softmax(1)
 
+    def _gather(self, rows: Iterable[int]) -> References:
+        return References(*map(torch.cat, zip(*map(self.reference, rows), strict=True)))
+
     def _references(self, count: int) -> References:
-        rows = torch.searchsorted(self.chances, torch.rand(count, device=self.chances.device) * self.chances[-1])
-        return References(rows, self.drawings[rows], self.codes[rows])
+        return self._gather(self.drawings.chances.multinomial(count, replacement=True).tolist())
 
     def _maps(self, drawings: Tensor) -> list[Tensor]:
         """What the discriminators see of drawings."""
-        return self.vgg(drawings, 4) if self.settings.from_base else [drawings]
+        if not self.settings.from_base:
+            return [drawings]
+        first, *rest = self.vgg(drawings, 4)
+        return [thinned(first, int(torch.randint(4, ()))), *rest]
 
     def start(self, draws: int) -> None:
         self.batches = self.photos.stream(self.run, draws)
@@ -214,22 +218,21 @@ class DrawingTrainer(Trainer):
     ) -> dict[str, Tensor]:
         settings, grey, drawn = self.settings, luminance(photos), raw.clamp(-1, 1)
         regions, source = with_beards(photos, self._parse(photos)), self.vgg(grey, 4)
-        targets = self.underdrawings(grey, regions, references.rows)
+        targets, solid = self.underdrawings(grey, regions, references.drawings, references.codes)
         with torch.no_grad():
-            theirs = [x.flip(3) if mirrored else x for x in (self.regions[references.rows], references.drawings)]
-            ours = guides.describe(source) + guides.describe(fake)
+            theirs = [x.flip(3) if mirrored else x for x in (references.regions, references.drawings)]
+            ours = describe(source) + describe(fake)
             matches = guides.match_cells(
-                ours, guides.landmarks(regions, targets), guides.describe(real), guides.landmarks(*theirs)
+                ours, guides.landmarks(regions, targets), describe(real), guides.landmarks(*theirs)
             )
-        masks = guides.group(regions)
-        face = masks[:, guides.FACE, None] + 0.3 * (masks[:, guides.HAIR, None] + masks[:, guides.CLOTHES, None])
-        solid = self.underdrawings.solid[references.rows]
+        masks = group(regions)
+        face = masks[:, SKIN, None] + 0.3 * (masks[:, HAIR, None] + masks[:, CLOTHES, None])
         return {
             "underdrawing": settings.underdrawing * (1 - 0.6 * done) * guides.underdrawing_loss(raw, targets, solid),
-            "coverage": 0.15 * settings.underdrawing * guides.coverage_loss(drawn, targets),
+            "coverage": 0.2 * settings.underdrawing * guides.coverage_loss(drawn, targets),
             "background": 2 * guides.background_loss(raw, regions),
             "matching": settings.matching * guides.matching_loss(fake, real, matches),
-            "gram": settings.gram * guides.gram_loss(fake[1:3], real[1:3]),
+            "gram": settings.gram * gram_loss([*map(grams, fake)], [*map(grams, real)]),
             "content": settings.content * content_loss(source[2:], fake[2:], 2 * face),
             "detail": settings.detail * detail_loss(photos, drawn.expand_as(photos), face),
         }
@@ -239,11 +242,12 @@ class DrawingTrainer(Trainer):
 
     def preview(self) -> Image.Image:
         """A row for each of several references, spread over the training set, under a row of photos."""
-        spread = (torch.arange(8, device=self.chances.device) + 0.5) / 8 * self.chances[-1]
+        chances = self.drawings.chances.cumsum(0)
         rows = [torch.cat([torch.ones_like(self.shown[:1]), self.shown])]
-        for row in torch.searchsorted(self.chances, spread):
-            drawn = self.average(self.shown, self.codes[row].expand(len(self.shown), -1), seed=0)
-            rows.append(torch.cat([self.drawings[row][None], drawn]).expand(-1, 3, -1, -1))
+        for row in torch.searchsorted(chances, (torch.arange(8) + 0.5) / 8 * chances[-1]).tolist():
+            drawing, code, _ = self.reference(row)
+            drawn = self.average(self.shown, code.expand(len(self.shown), -1), seed=0)
+            rows.append(torch.cat([drawing, drawn]).expand(-1, 3, -1, -1))
         return contact_sheet(rows)
 
     def export(self, folder: Path) -> None:

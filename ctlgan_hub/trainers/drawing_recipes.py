@@ -24,22 +24,22 @@ class DrawingSettings(DrawingSetSettings):
     learning_rate: float = setting(0.015, "Adam's rate for G's layers that have equalised weights")
     plain_rate: float = setting(1e-3, "Adam's rate for every other layer")
 
-    adversarial: float = setting(1.2, "weight of the global discriminator")
-    local: float = setting(0.08, "weight of each local discriminator")
+    adversarial: float = setting(1.8, "weight of the global discriminator")
+    local: float = setting(0.12, "weight of each local discriminator")
     style: float = setting(0.4, "weight of the style loss")
-    cycles: float = setting(0.1, "multiplies the cycle, truncation and photo discriminator's weights")
-    cycle_every: int = setting(8, "steps between those that run the cycles")
-    cycle_batch: int = setting(4, "pictures in each cycle, at most --batch")
+    cycles: float = setting(0.2, "multiplies the cycle, truncation and photo discriminator's weights")
+    cycle_every: int = setting(16, "steps between those that run the cycles")
+    cycle_batch: int = setting(1, "pictures in each cycle, at most --batch")
 
     underdrawing: float = setting(3.0, "guide: weight of the photo in the reference's tones")
     matching: float = setting(3.0, "guide: weight of guided matching against the reference")
-    gram: float = setting(1.0, "guide: weight of the reference's Gram matrices")
-    content: float = setting(0.25, "guide: weight of the photo's normalised VGG features")
-    detail: float = setting(0.5, "guide: weight of the photo's light and shade in the face")
+    gram: float = setting(1.5, "guide: weight of the reference's Gram matrices")
+    content: float = setting(0.18, "guide: weight of the photo's normalised VGG features")
+    detail: float = setting(0.4, "guide: weight of the photo's light and shade in the face")
 
 
 PRESETS = {
-    "lite": DrawingSettings(steps=258, batch=2),
+    "lite": DrawingSettings(steps=3000, batch=2),
     "paper": DrawingSettings(
         steps=200_000,  # 200 epochs of 1,000 photos
         batch=1,

@@ -7,11 +7,12 @@ from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.losses.ink import Underdrawing, underdrawing_loss
+from ctlgan_hub.losses.ink import Underdrawing, hinge_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss
-from ctlgan_hub.losses.matching import CellBank, Guide
-from ctlgan_hub.losses.texture import gram, ink_loss, range_loss
+from ctlgan_hub.losses.matching import LAYERS, CellBank, Guide
+from ctlgan_hub.losses.texture import gram_loss, grams, ink_loss, range_loss
 from ctlgan_hub.losses.tone import BACKGROUND, Palette
+from ctlgan_hub.tensors import luminance
 from ctlgan_hub.trainers.recipes import AdaptSettings
 from ctlgan_hub.trainers.sources import Sitters
 
@@ -31,7 +32,7 @@ class Guidance:
             self.palette.freedom[BACKGROUND] = 0
         self.underdrawing = Underdrawing(*both) if self.palette.inky else None
         self.bank = CellBank(exemplars.pictures, features, exemplars.regions, valid)
-        self.grams = [gram(x, valid) for x in features]
+        self.grams = [grams(x, valid).mean(0, keepdim=True) for x in features]
         self.coverage = valid.mean(0, keepdim=True)
 
     def clamp(self, raw: Tensor) -> Tensor:
@@ -57,13 +58,10 @@ class Guidance:
         settings = self.settings
         guide = SCENE_GUIDE if scene else PORTRAIT_GUIDE
         matches = self.bank.match(sitters.pictures, source, output, sitters.regions, guide)
-        errors = [
-            (gram(x, self.coverage) - wanted).square().sum() for x, wanted in zip(output, self.grams, strict=False)
-        ]
         terms = {
             "matching": settings.matching * self.bank.feature_loss(output, matches).mean(),
             "colour": settings.colour * self.bank.colour_loss(lifted, matches).mean(),
-            "gram": settings.gram * torch.stack(errors).mean(),
+            "gram": settings.gram * gram_loss([grams(x, self.coverage) for x in output[:LAYERS]], self.grams),
         }
         if not scene and self.palette.inky < 1:
             blocking_in = 8 * max(1 - step / BLOCKING_STEPS, 0) + settings.plain_background
@@ -91,6 +89,6 @@ class Guidance:
         terms = {"range": 3 * range_loss(raw / (1 + 2 * inky))}
         if self.underdrawing is not None:
             drawing = self.underdrawing.draw(sitters.pictures, None if scene else sitters.regions)
-            following = 8 * (1 - 0.8 * done) * underdrawing_loss(raw, drawing)
+            following = 8 * (1 - 0.8 * done) * hinge_loss(luminance(raw), drawing).mean()
             terms["ink"] = inky * (following + done * ink_loss(raw.clamp(-1, 1)))
         return terms

@@ -86,7 +86,7 @@ class SamplerTrainer(BaseTrainer):
 
     @torch.no_grad()
     def start(self, draws: int) -> None:
-        count = min(FITTING_BATCHES, -(-len(self.faces.files) // self.faces.plain))
+        count = min(FITTING_BATCHES, -(-self.faces.count // self.faces.plain))
         self.batches = self.faces.stream(self.run, draws + count if draws else 0)
         if draws:
             return
@@ -148,7 +148,8 @@ class SamplerTrainer(BaseTrainer):
         pull = self.reconstruction_pull.clone()
 
         def record(gradient: Tensor) -> None:
-            self.reconstruction_pull.lerp_(gradient.norm(), 0.1)
+            size = gradient.norm()  # under fp16, it overflows now and then
+            self.reconstruction_pull.lerp_(size.where(size.isfinite(), pull), 0.1)
 
         rebuilt.register_hook(record)
         samples.register_hook(lambda gradient: gradient * (ratio * pull / (gradient.norm() + 1e-12)))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from ctlgan_hub.models.style_bank import StyleBank
 from ctlgan_hub.models.weights import read_weights
 from ctlgan_hub.pretrained import VGG16
 from ctlgan_hub.tensors import contact_sheet, to_tensor
-from ctlgan_hub.trainers.drawing_data import Drawings, DrawingSetSettings
+from ctlgan_hub.trainers.drawing_data import HELD, Drawings, DrawingSetSettings
 from ctlgan_hub.trainers.harness import Moment, Run, Trainer
 from ctlgan_hub.trainers.settings import setting
 
@@ -69,7 +70,7 @@ def distort(drawing: Image.Image, rng: np.random.Generator) -> Image.Image:
 class StyleBankTrainer(Trainer):
     """Four views of a drawing are positives: as it came, aligned, and a distortion of each.
 
-    A frozen backbone sees one set of views of each drawing, once; only the projection is run at each step.
+    A frozen backbone sees one fixed set of views of each drawing, so that most steps run only the projection.
     """
 
     def __init__(self, run: Run, settings: StyleBankSettings) -> None:
@@ -87,21 +88,20 @@ class StyleBankTrainer(Trainer):
         count = len(self.drawings.files)
         if count < max(settings.bank_size, 2):
             raise CtlganError(f"--bank-size {settings.bank_size} needs as many drawings, and {count} were given")
-        self.cache: Tensor | None = None
-        if settings.feature_size:
-            self.bank.layers.requires_grad_(False)
-            rng = np.random.default_rng(settings.seed)
-            with run.autocast():
-                self.cache = torch.cat([self._views(rows.tolist(), rng) for rows in torch.arange(count).split(2)])
+        if settings.batch < 2:
+            raise CtlganError("--batch must be at least 2: a drawing's negatives are the others in its batch")
+        self.bank.layers.requires_grad_(not settings.feature_size)
+        self.fixed_views = lru_cache(HELD)(lambda row: self._views([row], np.random.default_rng([settings.seed, row])))
 
     def _views(self, rows: list[int], rng: np.random.Generator) -> Tensor:
         """Statistics of the four views, the aligned one first: [drawings, 4, size]."""
-        aligned = [self.drawings.pictures[row] for row in rows]
+        aligned = [self.drawings.picture(row) for row in rows]
         whole = [
             prepare_drawing(read_picture(self.drawings.files[row]), True, self.settings.resolution) for row in rows
         ]
         views = [aligned, whole, *([distort(x, rng) for x in pictures] for pictures in (aligned, whole))]
-        return torch.stack([self.bank.statistics(to_tensor(view, self.run.device)) for view in views], 1)
+        with self.run.autocast():
+            return torch.stack([self.bank.statistics(to_tensor(view, self.run.device)) for view in views], 1)
 
     def groups(self) -> list[dict[str, Any]]:
         return [{"params": [p for p in self.bank.parameters() if p.requires_grad], "lr": self.settings.learning_rate}]
@@ -112,35 +112,38 @@ class StyleBankTrainer(Trainer):
     def losses(self, moment: Moment) -> dict[str, Tensor]:
         self.bank.train()
         rows = self.drawings.chances.multinomial(min(self.settings.batch, len(self.drawings.files)))
-        rng = np.random.default_rng(torch.initial_seed())
-        views = self._views(rows.tolist(), rng) if self.cache is None else self.cache[rows]
+        if self.settings.feature_size:
+            views = torch.cat([self.fixed_views(row) for row in rows.tolist()])
+        else:
+            views = self._views(rows.tolist(), np.random.default_rng(torch.initial_seed()))
         owners = rows.repeat_interleave(views.shape[1]).to(views.device)
         features = self.bank.project(views.flatten(0, 1))
         return {"contrast": contrastive_loss(features, owners, self.settings.temperature)}
 
     @torch.no_grad()
-    def _features(self) -> Tensor:
-        self.bank.eval()
-        if self.cache is not None:
-            return self.bank.project(self.cache[:, 0])
-        return torch.cat([self.bank.features(to_tensor([x], self.run.device)) for x in self.drawings.pictures])
+    def _feature(self, row: int) -> Tensor:
+        if self.settings.feature_size:
+            return self.bank.project(self.fixed_views(row)[:, 0])
+        return self.bank.features(to_tensor([self.drawings.picture(row)], self.run.device))
 
     def export(self, folder: Path) -> None:
-        features = self._features()
+        self.bank.eval()
+        rows = self.drawings.surveyed
+        features = torch.cat([self._feature(row) for row in rows])
         points = features.cpu().numpy()
         clusters = KMeans(self.settings.bank_size, n_init=10, random_state=self.settings.seed)
-        clusters.fit(points, sample_weight=self.drawings.chances.numpy())
+        clusters.fit(points, sample_weight=self.drawings.chances[rows].numpy())
         self.bank.centres.copy_(torch.from_numpy(clusters.cluster_centers_))
         self.bank.save_pretrained(folder)
-        self.nearest = self.bank.code(features).topk(min(4, len(points)), 0).indices.tolist()
+        self.nearest = torch.tensor(rows)[self.bank.code(features).topk(min(4, len(rows)), 0).indices.cpu()].tolist()
         (folder / "centres").mkdir()
         for entry, row in enumerate(self.nearest[0]):
-            self.drawings.pictures[row].save(folder / "centres" / f"{entry}.png")
+            self.drawings.picture(row).save(folder / "centres" / f"{entry}.png")
         plot_styles(points, clusters.labels_, self.settings.seed).savefig(folder / "tsne.png", dpi=120)
 
     def preview(self) -> Image.Image:
         """A column for each centre of the exported bank, with its nearest drawings."""
-        return contact_sheet([to_tensor([self.drawings.pictures[row] for row in rows]) for rows in self.nearest])
+        return contact_sheet([to_tensor([self.drawings.picture(row) for row in rows]) for rows in self.nearest])
 
 
 def plot_styles(features: np.ndarray, clusters: np.ndarray, seed: int) -> Figure:

@@ -1,0 +1,62 @@
+"""Every training script on two CPU processes, with gradient accumulation."""
+
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def launch(commands, folder, precision):
+    """Each command's notes from both processes; see launched.py."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    shared = ["--steps", "2", "--accumulate", "2", "--no-progress"]
+    lines = [
+        [str(ROOT / "training" / script), *shared, *flags, "--output", str(folder / name)]
+        for name, (script, *flags) in commands.items()
+    ]
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", "2"]
+    launcher += ["--mixed_precision", precision, "--main_process_ip", "127.0.0.1", "--main_process_port", port]
+    done = subprocess.run([*launcher, ROOT / "tests/launched.py", json.dumps(lines)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return {name: [json.loads((folder / f"{name}.{rank}.json").read_text()) for rank in (0, 1)] for name in commands}
+
+
+def check(first, second):
+    assert first["states"] == second["states"] and len(set(first["states"])) == 3
+    assert len({*first["losses"], *second["losses"]}) == 8, "each process and each accumulation has its own batch"
+    assert (first["saves"], second["saves"]) == (1, 0)
+
+
+@pytest.fixture(scope="module")
+def notes(tmp_path_factory, tiny_base, vgg_file, faces_folder):
+    base = ["--faces", faces_folder, "--base", tiny_base, "--vgg", vgg_file]
+    drawings = ["--drawings", faces_folder, "--aligned", "--vgg", vgg_file, "--resolution", "64"]
+    adapt = ["adapt.py", "--exemplars", f"{faces_folder}/0.png", "--aligned", "--vgg", vgg_file, "--base", tiny_base]
+    commands = {
+        "structure": ["train_base.py", *base, "--batch", "2"],
+        "sampler": ["train_base.py", *base, "--batch", "2", "--preset", "lite-sampler"],
+        "encoder": ["train_encoder.py", *base, "--batch", "1"],
+        "bank": ["train_style_bank.py", *drawings, "--bank-size", "2", "--batch", "3", "--feature-size", "0"],
+        "drawing": ["train_drawing.py", *drawings, "--photos", faces_folder, "--no-from-base", "--batch", "1"],
+        "adapt": adapt,
+    }
+    return launch(commands, tmp_path_factory.mktemp("launched"), "no")
+
+
+@pytest.mark.parametrize("script", ["structure", "sampler", "encoder", "bank", "drawing", "adapt"])
+def test_replicas_stay_equal_and_one_process_writes(notes, script):
+    check(*notes[script])
+
+
+def test_fp16_trains_under_loss_scaling(tmp_path, vgg_file, faces_folder):
+    drawings = ["--drawings", faces_folder, "--aligned", "--vgg", vgg_file, "--resolution", "32", "--depth", "1"]
+    command = ["train_style_bank.py", *drawings, "--bank-size", "2", "--batch", "3", "--feature-size", "0"]
+    first, second = launch({"bank": command}, tmp_path, "fp16")["bank"]
+    check(first, second)
+    assert first["scaled"]
