@@ -1,5 +1,6 @@
 """How well a base reconstructs, parses and samples faces."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from ctlgan_hub.faces.regions import Region, from_celeba
 from ctlgan_hub.losses.perceptual import lpips
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
+from ctlgan_hub.models.psp import as_read
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.tensors import luminance
 
@@ -22,17 +24,25 @@ def psnr(pictures: Tensor, others: Tensor) -> Tensor:
 
 
 @torch.no_grad()
+def rebuild(encoder: Encoder, decoder: Decoder, photos: Tensor) -> dict[str, Tensor]:
+    """The photos as they come back, by the prefix of their figures: with any structure code, and from latents alone."""
+    latents, structure = encoder(photos.to(decoder.device))
+    space, noise = encoder.config.space, decoder.make_noise(0)
+    codes = ({} if structure is None else {"": structure}) | {f"{space}_plus_": None}
+    return {name: as_read(decoder(latents, x, space=space, noise=noise).clamp(-1, 1)) for name, x in codes.items()}
+
+
+@torch.no_grad()
 def reconstruction(encoder: Encoder, decoder: Decoder, vgg: Vgg, photos: Tensor) -> dict[str, float]:
-    """Mean PSNR and LPIPS, with the structure code and from z+ alone."""
-    rows, noise = [], decoder.make_noise(0)
+    """Mean PSNR and LPIPS of each way to `rebuild` the photos."""
+    columns = defaultdict(list)
     for batch in photos.split(2):
         batch = batch.to(decoder.device)
-        z_plus, structure = encoder(batch)
-        whole, alone = (decoder(z_plus, code, noise=noise).clamp(-1, 1) for code in (structure, None))
         features = vgg(batch)
-        distances = [lpips(features, vgg(x), list(vgg.calibration)) for x in (whole, alone)]
-        rows.append(torch.stack([psnr(batch, whole), distances[0], psnr(batch, alone), distances[1]], 1))
-    return dict(zip(("psnr", "lpips", "z_plus_psnr", "z_plus_lpips"), torch.cat(rows).mean(0).tolist(), strict=True))
+        for prefix, rebuilt in rebuild(encoder, decoder, batch).items():
+            columns[f"{prefix}psnr"].append(psnr(batch, rebuilt))
+            columns[f"{prefix}lpips"].append(lpips(features, vgg(rebuilt), list(vgg.calibration)))
+    return {name: float(torch.cat(column).mean()) for name, column in columns.items()}
 
 
 @torch.no_grad()

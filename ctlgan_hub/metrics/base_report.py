@@ -8,42 +8,103 @@ import torch
 from torch import Tensor
 
 from ctlgan_hub.devices import best_device, fast_precision
+from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.read import Source, list_pictures
-from ctlgan_hub.metrics.base import parsing_iou, reconstruction
+from ctlgan_hub.metrics.base import parsing_iou, rebuild, reconstruction
+from ctlgan_hub.metrics.codes import gaussian_fit, plot_codes, recovery
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.reports import Report
+from ctlgan_hub.models.decoder import Decoder
+from ctlgan_hub.models.encoder import Encoder
+from ctlgan_hub.models.psp import as_read
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.styles import load_base
 from ctlgan_hub.tensors import contact_sheet, to_tensor
 from ctlgan_hub.trainers.data import read_square
+
+GAUSSIAN = "N(0, I)"
+
+
+@torch.no_grad()
+def evaluate_base(
+    base: str,
+    photos: str,
+    masks: str | None,
+    real: str | None,
+    count: int,
+    vgg: str,
+    compare: Sequence[str] = (),
+    plot: Path | None = None,
+) -> Report:
+    """`masks` are the photos' CelebAMask-HQ labels. Samples are compared with `count` of the `real` faces.
+
+    The encoders of the bases in `compare` are measured too, and join the t-SNE that is written to `plot`.
+    """
+    device, files = best_device(), list_pictures(photos)[:count]
+    if len(files) < 2:
+        raise CtlganError("a base is measured on at least 2 --photos")
+    bases = {name: _open(name, device) for name in (base, *compare)}
+    encoder, decoder = bases[base]
+    if masks and not encoder.can_parse:
+        raise CtlganError("--masks measures a face parser, and this base's encoder has none")
+    if plot and len({(x.config.space, x.config.latent_count, x.config.latent_size) for x, _ in bases.values()}) > 1:
+        raise CtlganError("--plot needs encoders whose codes have one space and one shape")
+
+    faces, network = _read(files), Vgg(vgg).to(device)
+    figures: dict[str, Any] = {"photos": len(faces)}
+    rows, codes = [faces[:10]], {}
+    with fast_precision(device):
+        samples = {name: _sample(models[1], len(faces)) for name, models in bases.items()}
+        for name, models in bases.items():
+            codes[name] = _encode(models[0], faces)
+            measured = reconstruction(*models, network, faces) | _code_figures(models[0], codes[name], *samples[name])
+            if name == base:
+                figures |= measured
+            else:
+                figures.setdefault("compared", {})[name] = measured
+            rows += rebuild(*models, faces[:10]).values()
+        if masks:
+            labels = [Path(masks, Path(str(file)).stem + ".png") for file in files]
+            figures["iou"] = parsing_iou(encoder, faces, labels)
+            figures["grey_iou"] = parsing_iou(encoder, faces, labels, grey=True)
+
+    z, drawn = samples[base]
+    if encoder.config.space == "z":
+        figures["gaussian"] = gaussian_fit(z[:, None])
+    if plot:
+        prior = z[:, None] if encoder.config.space == "z" else decoder.to_w_plus(z.to(device)).cpu()
+        groups = {name or "built-in": x for name, x in codes.items()} | {GAUSSIAN: prior.expand_as(codes[base])}
+        plot.parent.mkdir(parents=True, exist_ok=True)
+        plot_codes(groups).savefig(plot, dpi=120)
+    if real:
+        others = list_pictures(real)
+        references = _read(others[:: max(len(others) // count, 1)][:count])
+        figures["samples"] = distribution_distances(*(inception_features(x, device) for x in (references, drawn)))
+    return figures, contact_sheet([*rows, *drawn[:30].split(10)])
+
+
+def _open(base: str, device: torch.device) -> tuple[Encoder, Decoder]:
+    encoder, decoder = load_base(base)
+    return encoder.to(device), decoder.to(device)
 
 
 def _read(files: Sequence[Source]) -> Tensor:
     return to_tensor([read_square(file) for file in files])
 
 
-@torch.no_grad()
-def evaluate_base(base: str, photos: str, masks: str | None, real: str | None, count: int, vgg: str) -> Report:
-    """`masks` are the photos' CelebAMask-HQ labels. Samples are compared with `count` of the `real` faces."""
-    device, files = best_device(), list_pictures(photos)[:count]
-    encoder, decoder = (model.to(device) for model in load_base(base))
-    faces = _read(files)
-    z = torch.randn(len(faces), decoder.config.latent_size, generator=torch.Generator().manual_seed(0)).to(device)
-    with fast_precision(device):
-        figures: dict[str, Any] = {"photos": len(faces), **reconstruction(encoder, decoder, Vgg(vgg).to(device), faces)}
-        if masks:
-            labels = [Path(masks, Path(str(file)).stem + ".png") for file in files]
-            figures |= {
-                "iou": parsing_iou(encoder, faces, labels),
-                "grey_iou": parsing_iou(encoder, faces, labels, True),
-            }
-        samples = torch.cat(
-            [decoder(x, noise=decoder.make_noise(i)).clamp(-1, 1).cpu() for i, x in enumerate(z.split(1))]
-        )
-        z_plus, structure = encoder(faces[:10].to(device))
-        rows = [faces[:10], decoder(z_plus, structure), decoder(z_plus), *samples[:30].split(10)]
-    if real:
-        others = list_pictures(real)
-        references = _read(others[:: max(len(others) // count, 1)][:count])
-        figures["samples"] = distribution_distances(*(inception_features(x, device) for x in (references, samples)))
-    return figures, contact_sheet(rows)
+def _encode(encoder: Encoder, pictures: Tensor) -> Tensor:
+    return torch.cat([encoder(batch.to(encoder.device)).z_plus.cpu() for batch in pictures.split(2)])
+
+
+def _sample(decoder: Decoder, count: int) -> tuple[Tensor, Tensor]:
+    """Seeded z, and their pictures."""
+    z = torch.randn(count, decoder.config.latent_size, generator=torch.Generator().manual_seed(0))
+    drawn = (decoder(x.to(decoder.device), noise=decoder.make_noise(i)) for i, x in enumerate(z.split(1)))
+    return z, torch.cat([as_read(x.clamp(-1, 1)).cpu() for x in drawn])
+
+
+def _code_figures(encoder: Encoder, codes: Tensor, z: Tensor, samples: Tensor) -> dict[str, Any]:
+    """Nothing for W+, which is not meant to be Gaussian."""
+    if encoder.config.space == "w":
+        return {}
+    return {"codes": gaussian_fit(codes) | recovery(z, _encode(encoder, samples))}

@@ -1,6 +1,7 @@
 """Stage 3 of a base: the paper's dual-path training of z+ against the frozen decoder (section 3.2)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -9,6 +10,8 @@ from torch import Tensor
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.losses.base import pixel_loss
 from ctlgan_hub.losses.inversion import path1_loss, path2_loss, z_predict_loss
+from ctlgan_hub.models.arcface import ARCFACE_FILE
+from ctlgan_hub.models.encoder import Encoder
 from ctlgan_hub.trainers.base import BaseSettings, BaseTrainer
 from ctlgan_hub.trainers.harness import Moment, Run
 from ctlgan_hub.trainers.settings import setting
@@ -16,10 +19,46 @@ from ctlgan_hub.trainers.settings import setting
 
 @dataclass(frozen=True)
 class EncoderSettings(BaseSettings):
-    dual_from: float = setting(0.15, "share of the run that trains path 1 alone")
+    dual_from: float = setting(0.15, "share of the run that trains path 1 alone (1: all of it)")
+    learning_rate: float = setting(2e-4, "Adam's rate")
+    architecture: str = setting(
+        "lite",
+        "lite trains a lite base's z+; psp, linear, attention or transformer makes a new encoder on pSp's pyramid "
+        "with that sub-encoder; keep goes on with the base's own encoder on that pyramid",
+    )
+    fresh: bool = setting(False, "start the lite sub-encoder from new weights")
+    space: str = setting("z", "of a new encoder: z for Z+, or w for W+")
+    depth: int = setting(6, "layers of a new linear, attention or transformer sub-encoder")
+    learn: tuple[str, ...] = setting(
+        ("latents",), "what an encoder on pSp's pyramid learns: latents, structure or both"
+    )
+    arcface: str = setting("", "ArcFace IR-SE50 weights, for the identity loss and a new encoder's start ('': neither)")
+
+    def sampled(self, moment: Moment) -> int:
+        """How many of the decoder's own samples join the photos of this step, for path 2."""
+        return 0 if moment.done < self.dual_from else max(self.batch // 2, 1)
+
+    def refuse(self, *names: str) -> None:
+        """Stop if any of these settings, which the architecture would ignore, was changed."""
+        for name in names:
+            if getattr(self, name) != getattr(EncoderSettings, name):
+                raise CtlganError(f"--{name} does not apply to --architecture {self.architecture}")
 
 
-PRESETS = {"lite": EncoderSettings(steps=456, batch=24)}
+_PAPER = EncoderSettings(
+    steps=240_000,
+    dual_from=170_000 / 240_000,
+    batch=8,
+    learning_rate=1e-4,
+    architecture="transformer",
+    arcface=ARCFACE_FILE,
+    save_every=1800.0,
+)
+PRESETS = {
+    "lite": EncoderSettings(steps=456, batch=24),
+    "paper": _PAPER,
+    "structure": replace(_PAPER, steps=20_000, dual_from=0.0, architecture="keep", learn=("structure",)),
+}
 
 
 class EncoderTrainer(BaseTrainer):
@@ -30,17 +69,24 @@ class EncoderTrainer(BaseTrainer):
     def __init__(self, run: Run, settings: EncoderSettings) -> None:
         if not settings.base:
             raise CtlganError("--base must name the output of training/train_base.py")
+        settings.refuse("space", "depth", "learn", "arcface")
+        if not Path(settings.base, "encoder").is_dir():
+            raise CtlganError(f"--base {settings.base} has no encoder/ to train; --preset paper makes a new one")
         super().__init__(run, settings, settings.batch, max(settings.batch // 8, 1))
+        if self.encoder.config.architecture != "lite":
+            raise CtlganError(f"--base {settings.base} has no lite encoder: pass --preset paper --architecture keep")
+        if settings.fresh:
+            self.encoder.sub_encoder = Encoder.from_config(self.encoder.config).sub_encoder
         self.encoder.requires_grad_(False).sub_encoder.requires_grad_(True)
         self.decoder.requires_grad_(False)
 
     def groups(self) -> list[dict[str, Any]]:
-        return [{"params": list(self.encoder.sub_encoder.parameters()), "lr": 2e-4, "betas": (0.9, 0.99), "clip": 1.0}]
+        parameters = list(self.encoder.sub_encoder.parameters())
+        return [{"params": parameters, "lr": self.settings.learning_rate, "betas": (0.9, 0.99), "clip": 1.0}]
 
     def losses(self, moment: Moment) -> dict[str, Tensor]:
         pictures = next(self.batches)[0]
-        count = self.faces.plain
-        sampled = 0 if moment.done < self.settings.dual_from else max(count // 2, 1)
+        count, sampled = self.faces.plain, self.settings.sampled(moment)
         z = torch.randn(sampled, self.decoder.config.latent_size, device=pictures.device)
         if sampled:
             pictures = torch.cat([self.decoder(z).clamp(-1, 1), pictures])  # path 2a
