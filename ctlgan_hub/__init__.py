@@ -7,27 +7,35 @@ from ctlgan_hub.errors import CtlganError, ModelError, NoFaceError, PictureError
 from ctlgan_hub.pretrained import built_in_styles
 
 if TYPE_CHECKING:
+    from ctlgan_hub.convert.checkpoint import convert_checkpoint
     from ctlgan_hub.devices import best_device
     from ctlgan_hub.faces.read import read_picture
     from ctlgan_hub.hub.pull import pull
     from ctlgan_hub.hub.push import push
+    from ctlgan_hub.models.base import Base
     from ctlgan_hub.models.decoder import Decoder
     from ctlgan_hub.models.drawing import DrawingGenerator
     from ctlgan_hub.models.encoder import Encoder
     from ctlgan_hub.models.style_bank import StyleBank
+    from ctlgan_hub.models.stylegan_discriminator import Discriminator
     from ctlgan_hub.pipelines.drawing import DrawingPipeline
+    from ctlgan_hub.pipelines.inversion import Inversion
     from ctlgan_hub.pipelines.look import Look
     from ctlgan_hub.pipelines.portrait import PortraitPipeline
-    from ctlgan_hub.styles import load_style
+    from ctlgan_hub.pipelines.sampling import sample
+    from ctlgan_hub.styles import load_style, open_base
     from ctlgan_hub.trainers.adaptation import adapt
     from ctlgan_hub.trainers.exemplars import read_exemplars
 
 __all__ = [
+    "Base",
     "CtlganError",
     "Decoder",
+    "Discriminator",
     "DrawingGenerator",
     "DrawingPipeline",
     "Encoder",
+    "Inversion",
     "Look",
     "ModelError",
     "NoFaceError",
@@ -37,15 +45,20 @@ __all__ = [
     "adapt",
     "best_device",
     "built_in_styles",
+    "convert_checkpoint",
     "load_style",
+    "open_base",
     "pull",
     "push",
     "read_exemplars",
     "read_picture",
+    "sample",
 ]
 
 # Imported on first use, so that `ctlgan --help` does not wait for torch.
 _HOMES = {
+    "Base": "models.base",
+    "Discriminator": "models.stylegan_discriminator",
     "Decoder": "models.decoder",
     "DrawingGenerator": "models.drawing",
     "DrawingPipeline": "pipelines.drawing",
@@ -53,6 +66,10 @@ _HOMES = {
     "Encoder": "models.encoder",
     "PortraitPipeline": "pipelines.portrait",
     "Look": "pipelines.look",
+    "Inversion": "pipelines.inversion",
+    "sample": "pipelines.sampling",
+    "convert_checkpoint": "convert.checkpoint",
+    "open_base": "styles",
     "adapt": "trainers.adaptation",
     "load_style": "styles",
     "best_device": "devices",

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from ctlgan_hub.commands import adapt, app, draw, publish, push, space, styles, stylize
+from ctlgan_hub.commands import adapt, app, convert, draw, publish, push, sample, space, styles, stylize
 from ctlgan_hub.errors import exit_on_error
 
 COMMANDS = {
@@ -11,6 +11,8 @@ COMMANDS = {
     "styles": styles,
     "adapt": adapt,
     "draw": draw,
+    "sample": sample,
+    "convert": convert,
     "app": app,
     "push": push,
     "publish": publish,

@@ -1,4 +1,4 @@
-"""Opening a style by name, folder, file or Hub id, and storing the built-in ones as differences from the base."""
+"""Opening styles and bases by name, folder, file or Hub id, and storing built-in styles as differences."""
 
 import json
 import os
@@ -12,16 +12,22 @@ from safetensors.torch import load_file, save_file
 from ctlgan_hub import pretrained
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.files import staged
-from ctlgan_hub.models.decoder import Decoder
+from ctlgan_hub.hub.pull import locate
+from ctlgan_hub.models.base import Base
+from ctlgan_hub.models.decoder import Decoder, holds_base
 from ctlgan_hub.models.encoder import Encoder
 
 Style = str | os.PathLike[str] | Decoder
 
 
-def load_base(folder: str | os.PathLike[str] = "") -> tuple[Encoder, Decoder]:
-    """The encoder and decoder of a base, the built-in one by default."""
-    folder = Path(folder or pretrained.BASE)
-    return Encoder.from_pretrained(folder / "encoder"), Decoder.from_pretrained(folder / "decoder")
+def load_base(source: str | os.PathLike[str] = "") -> tuple[Encoder, Decoder]:
+    """The encoder and decoder of a base that has both, not paired; the built-in one by default."""
+    folder = locate(source or pretrained.BASE)
+    if not (folder / "encoder").is_dir():
+        raise ModelError(f"{source} has no encoder/, and this needs a base that has one")
+    return Encoder.from_pretrained(folder / "encoder"), Decoder.from_pretrained(
+        folder / "decoder" if holds_base(folder) else folder
+    ).alone()
 
 
 @cache
@@ -29,21 +35,59 @@ def _shared_base(folder: Path) -> tuple[Encoder, Decoder]:
     return load_base(folder)
 
 
-def load_style(style: Style, **options: Any) -> Decoder:
-    """A decoder paired with its encoder. A saved style comes before a built-in style of the same name."""
-    if isinstance(style, Decoder):
-        decoder = style
-    elif isinstance(style, str) and "/" not in style and not _is_saved(Path(style)):
-        decoder = _built_in(style)
-    else:
-        decoder = Decoder.from_pretrained(style, **options)
-    if decoder.encoder is None:
-        decoder.pair_with(_shared_base(pretrained.BASE)[0])
+def open_base(source: str | os.PathLike[str] | None = None, **options: Any) -> Base:
+    """Any base, from a folder or the Hub; the built-in one by default."""
+    base = Base.from_pretrained(source or pretrained.BASE, **options)
+    _with_encoder(base.decoder)
+    return base
+
+
+def load_style(style: Style | None, base: Style | None = None, **options: Any) -> Decoder:
+    """A decoder, paired with whatever reads photos for it. A saved style comes before a built-in one of its name.
+
+    With `base`, photos are read by that base, which a fine-tuned generator needs. Without `style`, the decoder is
+    the base's own. `options` are those of `pull`; a `revision` is the style's.
+    """
+    if style is None:
+        return _with_encoder(_open(base or pretrained.BASE, options))
+    if isinstance(style, str) and "/" not in style and not _is_saved(Path(style)):
+        style = _built_in(style)
+    decoder = _open(style, options)
+    if not base:
+        return _with_encoder(decoder)
+    access = {name: value for name, value in options.items() if name not in ("revision", "subfolder")}
+    return _on_base(decoder, load_style(None, base, **access))
+
+
+def _open(source: Style, options: dict[str, Any]) -> Decoder:
+    return source if isinstance(source, Decoder) else Decoder.from_pretrained(source, **options)
+
+
+def _with_encoder(decoder: Decoder) -> Decoder:
+    """The built-in encoder stands in for a missing one only if it is the very one that the decoder names."""
+    if decoder.encoder is None and (wanted := decoder.config.encoder_fingerprint):
+        encoder, built_in = _shared_base(pretrained.BASE)
+        if wanted != built_in.config.encoder_fingerprint:
+            raise ModelError(f"the decoder needs encoder {wanted}, which is not with it: name its base with --base")
+        decoder.pair_with(encoder)
+    return decoder
+
+
+def _on_base(decoder: Decoder, base: Decoder) -> Decoder:
+    if decoder is base or (base.encoder is not None and decoder.encoder is base.encoder):
+        return decoder
+    try:
+        if (source := decoder.config.source_fingerprint) and source != (ours := (base.source or base).fingerprint()):
+            raise ModelError(f"it was learned from decoder {source}, and the base's is {ours}")
+        decoder.pair_with(base.reader)
+    except ModelError as error:
+        raise ModelError(f"this style does not belong to that base: {error}") from error
+    decoder.register_to_config(faces=base.config.faces)
     return decoder
 
 
 def _is_saved(path: Path) -> bool:
-    return (path / Decoder.config_name).exists() or (path.suffix == ".zip" and path.is_file())
+    return (path / Decoder.config_name).exists() or holds_base(path) or (path.suffix == ".zip" and path.is_file())
 
 
 def _built_in(name: str) -> Decoder:

@@ -36,7 +36,7 @@ class Lesson:
     def start(
         self,
         exemplars: list[Image.Image],
-        face: Image.Image,
+        sitter: Any,
         seconds: float,
         settings: dict[str, Any],
         finish: Callable[[Path], Any],
@@ -47,7 +47,7 @@ class Lesson:
                     return None
             try:
                 self.begun = True
-                for report in lesson.learn(exemplars, face, seconds, self.folder, settings):
+                for report in lesson.learn(exemplars, sitter, seconds, self.folder, settings):
                     self.report = report
                 return finish(self.folder / lesson.STYLE)
             finally:

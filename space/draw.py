@@ -7,7 +7,7 @@ import gradio as gr
 from PIL import Image
 
 from ctlgan_hub import DrawingPipeline
-from space import painter
+from space import painter, shelf
 from space.hardware import DEVICE
 from space.widgets import LIVE, PAINTING, PRIVATE, as_file, comparison, explained, needed, picture, tiles, visitor_of
 
@@ -18,7 +18,7 @@ def pipeline() -> DrawingPipeline:
 
 
 def _face(request: gr.Request, photo: str | None) -> Image.Image:
-    face = painter.first_face(visitor_of(request), photo)
+    face = painter.first_face(visitor_of(request), photo, shelf.built_in()[shelf.FIRST])
     size = pipeline().generator.config.resolution
     return face if face.width == size else pipeline().prepare(needed(photo))[0]
 

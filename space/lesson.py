@@ -26,9 +26,12 @@ class Report(NamedTuple):
 
 @on_gpu
 def learn(
-    exemplars: list[Image.Image], face: Image.Image, seconds: float, folder: Path, settings: dict[str, Any]
+    exemplars: list[Image.Image], sitter: Any, seconds: float, folder: Path, settings: dict[str, Any]
 ) -> Iterator[Report]:
-    """Train a new decoder into `folder / STYLE`. It ends early, and still saves, once `folder / STOP` exists."""
+    """Train a new decoder into `folder / STYLE`. It ends early, and still saves, once `folder / STOP` exists.
+
+    `sitter` is the encoded photo that the reports show.
+    """
     reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
     shown, steps = -math.inf, 0
 
@@ -36,18 +39,15 @@ def learn(
         nonlocal shown, steps
         steps = progress.step
         if time.monotonic() - shown > PREVIEW_EVERY:
-            portrait = PortraitPipeline.from_style(progress.decoder, progress.decoder.device)(
-                face, aligned=True
-            ).images[0]
+            [[portrait]] = PortraitPipeline.from_style(progress.decoder, progress.decoder.device).render([sitter])
             reports.put(Report(steps, progress.done, max(seconds - progress.seconds, 0), portrait))
             shown = time.monotonic()
         return (folder / STOP).exists()
 
     def train() -> None:
         style = adapt(exemplars, seconds=seconds, progress=False, on_step=on_step, **settings)
-        style.facts = {
-            "recipe": {"preset": settings.get("preset", "default"), "exemplars": len(exemplars), "steps": steps}
-        }
+        recipe = {"preset": settings.get("preset", "default"), "exemplars": len(exemplars), "steps": steps}
+        style.facts = {**style.facts, "recipe": recipe}
         style.save_pretrained(folder / STYLE, half=True)
 
     with ThreadPoolExecutor(1) as pool:

@@ -4,9 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from PIL import Image
 
-from ctlgan_hub import Decoder, Look, PortraitPipeline
+from ctlgan_hub import Decoder, Look
 from space import limits, shelf
-from space.hardware import DEVICE
 from space.memory import Memory
 from space.widgets import needed
 
@@ -20,25 +19,31 @@ class Pair(NamedTuple):
 
 def _weigh(encoded: Any) -> int:
     """The codes, and a third more for the pictures that they came from."""
-    return sum(x.nbytes for code in [*encoded.faces, encoded.scene or ()] for x in code) * 4 // 3
+    return sum(x.nbytes for code in [*encoded.faces, encoded.scene or ()] for x in code if x is not None) * 4 // 3
 
 
 _encoded: Memory[Any] = Memory(limits.PHOTO_BYTES, limits.KEEP_PHOTOS, _weigh)
 
 
 def encode(visitor: str, photo: str | None, style: Decoder, frame: Frame = "face") -> Any:
-    key = (photo, frame, style.config.encoder_fingerprint)
+    key = (photo, frame, style.reader_fingerprint())
     if (encoded := _encoded.get(visitor, key)) is None:
-        pipe = PortraitPipeline.from_style(style, DEVICE)
+        pipe = shelf.pipeline(style)
         prepared = pipe.prepare(needed(photo), frame=frame)
         [encoded] = pipe.encode([prepared._replace(faces=prepared.faces[: limits.FACES])])
         _encoded.put(visitor, key, encoded, most=4)
     return encoded
 
 
-def first_face(visitor: str, photo: str | None) -> Image.Image:
-    """The photo's largest face, aligned."""
-    return encode(visitor, photo, shelf.built_in()[shelf.FIRST]).photo.faces[0].crop
+def first_face(visitor: str, photo: str | None, style: Decoder | None = None) -> Image.Image:
+    """The photo's largest face, aligned for `style` or else for the app's base."""
+    return encode(visitor, photo, style or shelf.reference()).photo.faces[0].crop
+
+
+def only(encoded: Any, face: int) -> Any:
+    """An encoded photo with one of its faces."""
+    one = slice(face, face + 1)
+    return encoded._replace(photo=encoded.photo._replace(faces=encoded.photo.faces[one]), faces=encoded.faces[one])
 
 
 def paint(
@@ -46,12 +51,8 @@ def paint(
 ) -> list[Pair]:
     """Each face, only the one numbered `face`, or the whole picture."""
     encoded = encode(visitor, photo, style, frame)
-    befores = [encoded.photo.scene] if frame == "photo" else [x.crop for x in encoded.photo.faces]
     if frame == "face" and face is not None:
-        one = slice(face, face + 1)
-        befores = befores[one]
-        encoded = encoded._replace(
-            photo=encoded.photo._replace(faces=encoded.photo.faces[one]), faces=encoded.faces[one]
-        )
-    [afters] = PortraitPipeline.from_style(style, DEVICE).render([encoded], look)
+        encoded = only(encoded, face)
+    befores = [encoded.photo.scene] if frame == "photo" else [x.crop for x in encoded.photo.faces]
+    [afters] = shelf.pipeline(style).render([encoded], look)
     return [Pair(*pair) for pair in zip(befores, afters, strict=True)]

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 from PIL import Image, ImageDraw, ImageFont
 
-from ctlgan_hub import CtlganError, Look, load_style, pull
+from ctlgan_hub import CtlganError, Decoder, Look, pull
 from space import limits, painter, shelf
 from space.painter import Frame
 from space.widgets import LIVE, PAINTING, PRIVATE, TRANSFER, as_file, comparison, explained, needed, tiles, visitor_of
@@ -39,7 +39,7 @@ def stylize(
 
 
 def every_style(request: gr.Request, photo: str | None) -> list[tuple[Image.Image, str]]:
-    """Paint a photo's largest face in each built-in style and each of your own."""
+    """Paint a photo's largest face in each shared style and each of your own."""
     visitor = visitor_of(request)
     with explained():
         return [
@@ -55,7 +55,7 @@ def open_style(request: gr.Request, hub_id: str, token: str) -> str:
         hub_id = (hub_id or "").strip()
         folder = pull(hub_id, token=(token or "").strip() or False, cache_dir=cache, most_bytes=limits.REPO_BYTES)
         try:
-            style = load_style(folder)
+            style = Decoder.from_pretrained(folder)
         except CtlganError as error:
             raise CtlganError(str(error).replace(str(folder), hub_id)) from None
         return shelf.add(visitor_of(request), hub_id.partition("/")[2].removeprefix("ctlgan-"), style)
@@ -66,7 +66,7 @@ def open_style_file(request: gr.Request, file: str | None) -> str:
     with explained():
         if not file:
             raise CtlganError("choose a style's zip file first")
-        style = load_style(Path(needed(file)), most_bytes=limits.REPO_BYTES)
+        style = Decoder.from_pretrained(Path(needed(file)), most_bytes=limits.REPO_BYTES)
         return shelf.add(visitor_of(request), Path(file).stem, style)
 
 
@@ -118,7 +118,7 @@ def _chosen(event: gr.SelectData) -> str:
 
 def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> None:
     """`added` holds the name of the style that the visitor last taught or opened."""
-    style = gr.Textbox(shelf.FIRST, label="Style", visible=False)
+    style = gr.Textbox(shelf.first(), label="Style", visible=False)
     with gr.Row():
         with gr.Column(scale=1, min_width=300):
             result = comparison("portrait")
@@ -131,12 +131,13 @@ def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> None:
     with gr.Row():
         with gr.Column(min_width=220):
             strength = gr.Slider(0, 1, value=1, step=0.05, label="Strength")
-            shape = gr.Slider(0, 2, value=1, step=0.1, label="Face shape")
+            shape = gr.Slider(0, 2, value=1, step=0.1, label="Face shape", visible=shelf.reference().has_structure)
         with gr.Column(min_width=220):
-            frame = gr.Radio([("Face", "face"), ("Whole photo", "photo")], value="face", label="Frame")
+            frames = [("Face", "face"), ("Whole photo", "photo")]
+            frame = gr.Radio(frames, value="face", label="Frame", visible=shelf.reference().paints_scenes)
             keep_colours = gr.Checkbox(label="Keep my colours")
         with gr.Column(min_width=220):
-            second = gr.Dropdown([("nothing", ""), *shelf.built_in()], value="", label="Blend with", filterable=False)
+            second = gr.Dropdown([("nothing", ""), *shelf.shared()], value="", label="Blend with", filterable=False)
             blend = gr.Slider(0, 1, value=0.5, step=0.05, label="Its share")
     with gr.Accordion("Open a style from the Hub or a file", open=False):
         with gr.Row():

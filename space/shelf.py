@@ -1,12 +1,14 @@
-"""The styles that a visitor can paint with: the built-in ones, which nothing changes, and their own."""
+"""The styles that a visitor can paint with: the shared ones, which nothing changes, and their own."""
 
 import re
+from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import count
+from pathlib import Path
 
 from PIL import Image
 
-from ctlgan_hub import CtlganError, Decoder, PortraitPipeline, built_in_styles, load_style
+from ctlgan_hub import CtlganError, Decoder, Inversion, PortraitPipeline, built_in_styles, load_style
 from space import limits
 from space.hardware import DEVICE
 from space.memory import Memory
@@ -19,8 +21,43 @@ def built_in() -> dict[str, Decoder]:
     return {name: load_style(name).to(DEVICE) for name in built_in_styles()}
 
 
+class _Stock:
+    """What the operator chose. No visitor can change it."""
+
+    base: Decoder | None = None
+    styles: dict[str, Decoder] | None = None
+    inversion = Inversion()
+
+
+def stock(base: str = "", styles: Sequence[str] = (), inversion: Inversion = _Stock.inversion) -> None:
+    """Share `styles` and, before them, the built-in ones or else `base`'s own decoder."""
+    opened = load_style(None, base) if base else None
+    chosen = dict(built_in()) if opened is None else {"base": opened}
+    for style in styles:
+        chosen[_free_name(Path(style).name.removesuffix(".zip"), chosen)] = load_style(style, opened).to(DEVICE)
+    _Stock.base, _Stock.styles, _Stock.inversion = opened, chosen, inversion
+
+
+def shared() -> dict[str, Decoder]:
+    return _Stock.styles or built_in()
+
+
+def first() -> str:
+    """The style that the page opens on."""
+    return FIRST if _Stock.base is None else list(shared())[:2][-1]
+
+
+def reference() -> Decoder:
+    """A style of the base that lessons start from."""
+    return _Stock.base or built_in()[FIRST]
+
+
+def pipeline(style: Decoder) -> PortraitPipeline:
+    return PortraitPipeline.from_style(style, DEVICE, inversion=_Stock.inversion)
+
+
 def _weigh(style: Decoder) -> int:
-    models = [style] if style.encoder in (None, built_in()[FIRST].encoder) else [style, style.encoder]
+    models = [style] if style.encoder in (None, reference().encoder) else [style, style.encoder]
     return sum(model.get_memory_footprint() for model in models if model is not None)
 
 
@@ -28,7 +65,7 @@ _own: Memory[Decoder] = Memory(limits.STYLE_BYTES, limits.KEEP_STYLES, _weigh)
 
 
 def names(visitor: str) -> list[str]:
-    return [*built_in(), *map(str, _own.of(visitor))]
+    return [*shared(), *map(str, _own.of(visitor))]
 
 
 def own(visitor: str, name: str) -> Decoder:
@@ -38,19 +75,25 @@ def own(visitor: str, name: str) -> Decoder:
 
 
 def find(visitor: str, name: str) -> Decoder:
-    return built_in()[name] if name in built_in() else own(visitor, name)
+    return shared()[name] if name in shared() else own(visitor, name)
 
 
 def add(visitor: str, wish: str, style: Decoder) -> str:
     """Keep a style for this visitor alone, under a free name like `wish`."""
-    shared = built_in()[FIRST].encoder
-    if shared is not None and style.config.encoder_fingerprint == built_in()[FIRST].config.encoder_fingerprint:
-        style.pair_with(shared)
-    try:
-        PortraitPipeline.from_style(style, DEVICE)(Image.new("RGB", (8, 8)), aligned=True)
-    except (RuntimeError, IndexError) as error:
-        raise CtlganError("that style's decoder does not fit its encoder, so it cannot paint") from error
-    stem, taken = re.sub(r"[\W_]+", "-", wish.lower())[:32].strip("-") or "my-style", names(visitor)
-    name = next(x for x in (stem if n == 1 else f"{stem}-{n}" for n in count(1)) if x not in taken)
+    if _Stock.base is not None or style.reader_fingerprint() == reference().reader_fingerprint():
+        style = load_style(style, reference())
+    elif not style.paints_scenes:
+        raise CtlganError("that style needs a base that this app does not have: its operator chooses one with --base")
+    if style.encoder is not None:
+        try:
+            pipeline(style)(Image.new("RGB", (8, 8)), aligned=True)
+        except (RuntimeError, IndexError) as error:
+            raise CtlganError("that style's decoder does not fit its encoder, so it cannot paint") from error
+    name = _free_name(wish, names(visitor))
     _own.put(visitor, name, style, limits.STYLES_EACH)
     return name
+
+
+def _free_name(wish: str, taken: Collection[str]) -> str:
+    stem = re.sub(r"[\W_]+", "-", wish.lower())[:32].strip("-") or "my-style"
+    return next(x for x in (stem if n == 1 else f"{stem}-{n}" for n in count(1)) if x not in taken)

@@ -1,11 +1,13 @@
 """The page, and the settings that it is served with."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from space import draw, limits, pick, teach
+from ctlgan_hub import Inversion
+from space import draw, limits, pick, shelf, teach
 from space.widgets import PRIVATE, picture, tiles
 
 _HEADER = "<h1>Portrait studio</h1><p>Your photo as a painting or a drawing, in our styles or one that you teach.</p>"
@@ -15,8 +17,9 @@ _NOTICE = (
 )
 
 
-def build(**training: Any) -> gr.Blocks:
-    """`training` holds settings for `adapt`."""
+def build(base: str = "", styles: Sequence[str] = (), inversion: Inversion | None = None, **training: Any) -> gr.Blocks:
+    """`base` replaces the built-in base and its styles, `styles` join every gallery, and `training` goes to `adapt`."""
+    shelf.stock(base, styles, inversion or Inversion())
     examples, timer = sorted(map(str, pick.EXAMPLES.iterdir())), (limits.SWEEP_EVERY, limits.KEEP_PHOTOS)
 
     def example(event: gr.SelectData) -> str:
@@ -34,16 +37,19 @@ def build(**training: Any) -> gr.Blocks:
                 with gr.Tab("Pick a style"):
                     pick.build(page, photo, added)
                 with gr.Tab("Teach a style") as tab:
-                    teach.build(page, tab, photo, added, training)
+                    teach.build(page, tab, photo, added, training | {"base": base})
                 with gr.Tab("Draw") as tab:
                     draw.build(tab, photo)
         gr.Markdown(_NOTICE, elem_id="notice")
     return page.queue(max_size=limits.QUEUE)
 
 
-def launch(host: str | None = None, port: int | None = None, block: bool = True, **training: Any) -> gr.Blocks:
-    """Serve the page: on loopback, unless `host` or the `GRADIO_SERVER_NAME` that a Space sets says otherwise."""
-    page = build(**training)
+def launch(host: str | None = None, port: int | None = None, block: bool = True, **options: Any) -> gr.Blocks:
+    """Serve the page: on loopback, unless `host` or the `GRADIO_SERVER_NAME` that a Space sets says otherwise.
+
+    Takes the `options` of `build`.
+    """
+    page = build(**options)
     theme = gr.themes.Default(
         primary_hue="orange",
         secondary_hue="stone",

@@ -16,6 +16,7 @@ from space.hardware import LONGEST_LESSON
 from space.widgets import LIVE, PAINTING, PRIVATE, TRANSFER, as_file, comparison, explained, needed, tiles, visitor_of
 
 _LARGEST_EXEMPLAR = (2048, 2048)
+_ASK = "Add 1 to 10 portraits in one style: paintings, drawings or cartoons. Each should show a face."
 
 
 def _artworks(files: list[str] | None) -> list[Image.Image]:
@@ -31,7 +32,7 @@ def _artworks(files: list[str] | None) -> list[Image.Image]:
 def crops(artworks: list[str] | None) -> list[tuple[Image.Image, str]]:
     """Show how each artwork is cropped for training."""
     with explained():
-        exemplars = read_exemplars(_artworks(artworks)) if artworks else []
+        exemplars = read_exemplars(_artworks(artworks), not shelf.reference().config.faces) if artworks else []
     return [(x.face.crop, "face found" if x.detected else "no face found") for x in exemplars]
 
 
@@ -78,9 +79,10 @@ def _follow(
 
     with explained():
         pictures = _artworks(artworks)
-        face = painter.first_face(visitor, photo)
+        sitter = painter.only(painter.encode(visitor, photo, shelf.reference()), 0)
+        face = sitter.photo.faces[0].crop
         lesson = classroom.Lesson(visitor)
-        lesson.start(pictures, face, seconds, settings, finish)
+        lesson.start(pictures, sitter, seconds, settings, finish)
         for _ in lesson.ticks():
             if report := lesson.report:
                 text = f"Step {report.step}, about {report.seconds_left:.0f} s left."
@@ -100,7 +102,7 @@ def build(page: gr.Blocks, tab: gr.Tab, photo: gr.Image, added: gr.Textbox, sett
     """`settings` go to `adapt`."""
     with gr.Row():
         with gr.Column(scale=1, min_width=300):
-            gr.Markdown("Add 1 to 10 portraits in one style: paintings, drawings or cartoons. Each should show a face.")
+            gr.Markdown(_ASK if shelf.reference().config.faces else "Add 1 to 10 pictures in one style.")
             artworks = gr.File(label="Artworks", file_count="multiple", height=170, elem_id="artworks")
             cropped = tiles("crops", "How each is cropped", columns=4, visible=False)
             name = gr.Textbox("my-style", label="Name", max_length=32, max_lines=1)

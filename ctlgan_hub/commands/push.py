@@ -12,7 +12,11 @@ def add_version_flags(parser: argparse._ActionsContainer) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a style's folder, zip file or built-in name, or any other model's folder")
+    add(
+        "model",
+        metavar="MODEL",
+        help="a style's folder, zip file or built-in name, a base, or any other model's folder",
+    )
     add("repo", metavar="REPO", help="org/name; the token is that of `hf auth login` or HF_TOKEN")
     add_version_flags(parser)
     add("--encoder", metavar="HUB_ID", help="pin this encoder repo, such as org/ctlgan-encoder@v1, in place of a copy")
@@ -25,20 +29,23 @@ def run(flags: argparse.Namespace) -> None:
     from ctlgan_hub import push
 
     model = _open(flags.model)
-    told = getattr(model, "generator", model)
+    told = getattr(model, "generator", getattr(model, "decoder", model))
     told.facts = {**told.facts, **{name: text for name in ("about", "credit") if (text := getattr(flags, name))}}
     pins = {"encoder": flags.encoder} if flags.encoder else {}
     print(push(model, flags.repo, tag=flags.tag, private=not flags.public, pins=pins, exemplars=flags.exemplars))
 
 
 def _open(source: str) -> Any:
-    from ctlgan_hub import DrawingGenerator, DrawingPipeline, Encoder, StyleBank, load_style
+    from ctlgan_hub import Discriminator, DrawingGenerator, DrawingPipeline, Encoder, StyleBank, load_style, open_base
     from ctlgan_hub.hub.pull import read_json
+    from ctlgan_hub.models.decoder import holds_base
 
     if Path(source, "generator").is_dir():
         return DrawingPipeline.from_pretrained(source)
+    if holds_base(Path(source)):
+        return open_base(source)
     config = Path(source, "config.json")
-    for kind in (Encoder, StyleBank, DrawingGenerator):
+    for kind in (Encoder, Discriminator, StyleBank, DrawingGenerator):
         if config.exists() and read_json(config).get("_class_name") == kind.__name__:
             return kind.from_pretrained(source)
     return load_style(source)

@@ -12,14 +12,19 @@ from huggingface_hub import HfApi
 
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.faces.read import Source, list_pictures, read_picture
+from ctlgan_hub.hub.facts import FACTS
 from ctlgan_hub.hub.pull import PARTS, PINS, hub_errors, pull, split_id
 from ctlgan_hub.hub.samples import sample_grid
+from ctlgan_hub.models.base import FOLDERS, Base
 from ctlgan_hub.models.cards import SAMPLES, model_card
 from ctlgan_hub.models.hub import WEIGHTS, HubModel
 from ctlgan_hub.pipelines.drawing import DrawingPipeline
 
 # What an earlier version may have left, and the new one must not inherit.
-_REPLACED = [f"{WEIGHTS}*", PINS, SAMPLES, "exemplars/*", *(f"{part}/*" for part in PARTS)]
+_REPLACED = [f"{WEIGHTS}*", HubModel.config_name, FACTS, PINS, SAMPLES]
+_REPLACED += [f"{folder}/*" for folder in sorted({"exemplars", "source", *PARTS, *FOLDERS})]
+
+Pushable = HubModel | Base | DrawingPipeline
 
 
 class Version(NamedTuple):
@@ -40,7 +45,7 @@ def next_tag(tags: Iterable[str]) -> str:
 
 
 def push(
-    model: HubModel | DrawingPipeline,
+    model: Pushable,
     repo_id: str,
     *,
     tag: str | None = None,
@@ -54,7 +59,7 @@ def push(
     """Upload the weights and a card, and tag them.
 
     Args:
-        model: Any model, or a drawing pipeline.
+        model: Any model, a base or a drawing pipeline.
         repo_id: `org/name`. It is made if it does not exist.
         tag: The version's name; by default `v1`, then `v2` and so on. A tag is never moved.
         private: A new repo's visibility. An existing one keeps its own, and a public one needs `private=False`.
@@ -80,7 +85,7 @@ def push(
         if tag in taken:
             raise ModelError(f"{repo_id} already has a version {tag}; the next is {next_tag(taken)}")
         tag = tag or next_tag(taken)
-        facts = model.facts if isinstance(model, HubModel) else model.generator.facts
+        facts = model.generator.facts if isinstance(model, DrawingPipeline) else model.facts
         card = model_card(type(model).__name__, facts, repo_id, tag, pinned, (folder / SAMPLES).exists())
         (folder / "README.md").write_text(card, encoding="utf-8")
         message = commit_message or f"Add version {tag}"
@@ -91,7 +96,7 @@ def push(
     return Version(repo_id, tag, commit.oid, str(repo))
 
 
-def _pin(api: HfApi, model: HubModel | DrawingPipeline, part: str, hub_id: str, private: bool) -> str:
+def _pin(api: HfApi, model: Pushable, part: str, hub_id: str, private: bool) -> str:
     """`hub_id` at its commit, once it is known to hold this model's own part."""
     ours = getattr(model, part, None) if part in PARTS else None
     if ours is None:
@@ -108,9 +113,7 @@ def _pin(api: HfApi, model: HubModel | DrawingPipeline, part: str, hub_id: str, 
     return pin
 
 
-def _write(
-    model: HubModel | DrawingPipeline, folder: Path, half: bool, pins: dict[str, str], exemplars: Sequence[Source]
-) -> None:
+def _write(model: Pushable, folder: Path, half: bool, pins: dict[str, str], exemplars: Sequence[Source]) -> None:
     parts = {"": model} if isinstance(model, HubModel) else model.components
     for name, part in parts.items():
         part.save_pretrained(folder / name, half=half)
@@ -118,7 +121,7 @@ def _write(
         shutil.rmtree(folder / name)
     if pins:
         (folder / PINS).write_text(json.dumps(pins, indent=2))
-    if grid := sample_grid(model):
+    if grid := sample_grid(model.decoder if isinstance(model, Base) else model):
         grid.save(folder / SAMPLES, quality=90)
     for number, exemplar in enumerate(list_pictures(exemplars), 1):
         (folder / "exemplars").mkdir(exist_ok=True)

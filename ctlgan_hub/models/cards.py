@@ -9,10 +9,14 @@ from huggingface_hub import ModelCardData
 LICENCE = "cc-by-nc-sa-4.0"
 TAGS = ["portrait", "style-transfer", "ctlgan"]
 SAMPLES = "samples.jpg"
+CONVERTED = "converted"  # the `origin` of weights that come from a checkpoint trained elsewhere
+INHERITED = ("origin", "checkpoint")  # facts of a base that also hold for what is trained from it
 
 _ROLES = {
     "Encoder": "Turns an aligned face into the z+ and structure codes that a style paints from.",
     "Decoder": "Paints a photo in one style.",
+    "Base": "A generator that styles are learned from, with its encoder and its discriminator if it has them.",
+    "Discriminator": "Judges a generator's pictures while a style is learned.",
     "StyleBank": "Turns a drawing into a style code: its cosine to each entry of the bank.",
     "DrawingGenerator": "Draws an aligned face in the style that a code from its style bank describes.",
     "DrawingPipeline": "Draws a photo in the style of a reference drawing, with no training.",
@@ -24,6 +28,12 @@ _BASE_DATA = (
     "Impressions (Peterson et al.), samples of FFHQ-trained generators, and public-domain artworks, some from "
     "Artistic-Faces (Yaniv et al.). Training compares pictures through ImageNet VGG16 weights. A style is also bound "
     "by the terms of the artworks that it was learned from."
+)
+_CONVERTED_DATA = (
+    "These weights were converted from, or trained from, a checkpoint that others made. They keep that checkpoint's "
+    "licence and the terms of its training data. NVIDIA's StyleGAN2 generators, and models that derive from them, are "
+    "for non-commercial use. A style is also bound by the terms of the artworks that it was learned from, and its "
+    "training may use ImageNet VGG16 weights and ctlgan-hub's face parser (CC BY-NC-SA 4.0)."
 )
 _DRAWING_DATA = (
     "The built-in drawing models also saw FS2K (Fan et al.), CUFS (Wang and Tang), public-domain book illustrations "
@@ -43,6 +53,17 @@ def terms(credits: Sequence[object], drawing: bool) -> str:
     return "\n\n".join(paragraphs + [f"Artworks: {plain(credit)}" for credit in credits if credit])
 
 
+def inherited(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a base's facts that go on the card of a model trained from it."""
+    return {name: facts[name] for name in INHERITED if name in facts}
+
+
+def _converted_terms(facts: Mapping[str, Any]) -> str:
+    named = {"Checkpoint": facts.get("checkpoint"), "Artworks": facts.get("credit")}
+    credits = [f"{name}: {plain(text)}" for name, text in named.items() if text]
+    return "\n\n".join(["## Licence and data", _CONVERTED_DATA, *credits])
+
+
 def model_card(
     kind: str,
     facts: Mapping[str, Any],
@@ -51,10 +72,11 @@ def model_card(
     pins: Mapping[str, str] | None = None,
     samples: bool = False,
 ) -> str:
-    """`facts` may hold `about`, `credit`, and a `recipe` and `metrics`, which become tables."""
+    """`facts` may hold `about`, `credit`, `origin`, `checkpoint`, and a `recipe` and `metrics`, which become tables."""
+    converted = facts.get("origin") == CONVERTED
     header = ModelCardData(
         library_name="ctlgan-hub",
-        license=LICENCE,
+        license="other" if converted else LICENCE,
         pipeline_tag="image-to-image",
         tags=TAGS,
         base_model=[pin.partition("@")[0] for pin in pins.values()] if pins else None,
@@ -65,19 +87,20 @@ def model_card(
         f"---\n{header.to_yaml()}\n---",
         f"# {plain(repo_id) if repo_id else f'A ctlgan-hub {kind}'}",
         plain(facts.get("about") or _ROLES.get(kind, "")),
-        f"![Public-domain photos, each followed by this model's output]({SAMPLES})" if samples else "",
+        f"![This model's output, on public-domain photos or from random codes]({SAMPLES})" if samples else "",
         f"## Usage\n\n```python\n{_usage(kind, source)}\n```",
-        "## Base model\n\n" + (" ".join(needs) or _base(kind)),
+        "## Base model\n\n" + (" ".join(needs) or ("A converted checkpoint." if converted else _base(kind))),
         _table("Recipe", facts.get("recipe"), "Not recorded."),
         _table("Metrics", facts.get("metrics"), "None were recorded for these weights."),
-        terms([facts.get("credit")], kind in _DRAWING_KINDS),
+        _converted_terms(facts) if converted else terms([facts.get("credit")], kind in _DRAWING_KINDS),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def _base(kind: str) -> str:
     return {
-        "Encoder": "A ResNet-18 backbone under a feature pyramid and a transformer.",
+        "Encoder": "A residual backbone under a feature pyramid; `config.json` names its architecture.",
+        "Base": "Trained with ctlgan-hub.",
         "StyleBank": "The first layers of a VGG.",
     }.get(kind, "A ctlgan-hub base. `config.json` holds the fingerprint of the encoder that these weights need.")
 
@@ -88,6 +111,9 @@ def _usage(kind: str, source: str) -> str:
             "PortraitPipeline",
             f'pipe = PortraitPipeline.from_style({source})\npipe("me.jpg").images[0].show()',
         )
+    elif kind == "Base":
+        base = source.replace('", revision="', "@")
+        kind, call = "adapt", f'style = adapt(["painting.jpg"], "my-style", base={base})'
     elif kind == "DrawingPipeline":
         call = f'pipe = {kind}.from_pretrained({source})\npipe("me.jpg", reference="drawing.png").images[0].show()'
     else:

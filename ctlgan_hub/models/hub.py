@@ -52,7 +52,7 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
 
     config: Any
     config_name: Any = "config.json"
-    facts: Mapping[str, Any] = MappingProxyType({})  # for the card: about, credit, recipe and metrics
+    facts: Mapping[str, Any] = MappingProxyType({})  # for the card: about, credit, origin, recipe and metrics
 
     @classmethod
     def from_pretrained(cls: type[Model], source: str | os.PathLike[str], **options: Any) -> Model:  # type: ignore[override]
@@ -96,11 +96,11 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
             return
         with staged(folder) as scratch:
             self._write(scratch, half)
-            (scratch / FACTS).write_text(json.dumps(dict(self.facts), indent=2) + "\n")
             (scratch / "README.md").write_text(model_card(type(self).__name__, self.facts), encoding="utf-8")
 
     def _write(self, folder: Path, half: bool) -> None:
         self.save_config(folder)
+        (folder / FACTS).write_text(json.dumps(dict(self.facts), indent=2) + "\n")
         state = {
             name: tensor.to("cpu", torch.float16 if half and tensor.is_floating_point() else tensor.dtype).contiguous()
             for name, tensor in self.state_dict().items()

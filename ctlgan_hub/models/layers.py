@@ -6,8 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ctlgan_hub.models.filters import blur, blur_kernel, upsample
+
 SLOPE = 0.2
 GAIN = math.sqrt(2)
+_LARGE_WEIGHT = 2**20  # values
+_LARGE_MAP = 2**21
 
 
 class EqualisedLinear(nn.Module):
@@ -42,30 +46,38 @@ class Mapping(nn.Module):
 class StyledConv(nn.Module):
     """A modulated, demodulated 3x3 convolution with noise and bias, up to its leaky ReLU.
 
-    The activation's gain is already in the result, which saves a pass over the feature map.
+    The activation's gain is already in the result, which saves a pass over the feature map. With
+    `shared_noise`, all channels have one noise strength, as in StyleGAN2.
     """
 
     blur: Tensor
     spread: Tensor
 
-    def __init__(self, inputs: int, outputs: int, latent_size: int, upsample: bool = False) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, latent_size: int, upsample: bool = False, shared_noise: bool = False
+    ) -> None:
         super().__init__()
         self.affine = EqualisedLinear(latent_size, inputs, bias=1.0)
-        self.weight = nn.Parameter(torch.randn(outputs, inputs, 3, 3))
-        self.noise_strength = nn.Parameter(torch.zeros(outputs))
+        weight = torch.randn(outputs, inputs, 3, 3)
+        large = weight.numel() > _LARGE_WEIGHT
+        self.outer_axis = int(large and upsample)  # the weight's slowest axis in memory
+        if large:
+            # Stored in the order that the convolution reads: up to 16 px, reordering takes about as long as convolving.
+            weight = self._swap(self._swap(weight).contiguous(memory_format=torch.channels_last))
+        self.weight = nn.Parameter(weight)
+        self.noise_strength = nn.Parameter(torch.zeros(1 if shared_noise else outputs))
         self.bias = nn.Parameter(torch.zeros(outputs))
         self.upsample = upsample
-        taps = torch.tensor([1.0, 3.0, 3.0, 1.0]) / 4
-        blur = torch.outer(taps, taps)[None, None]
-        self.register_buffer("blur", blur, persistent=False)
-        self.register_buffer("spread", F.conv2d(torch.eye(9).view(9, 1, 3, 3), blur, padding=3).flatten(1), False)
+        self.register_buffer("blur", blur_kernel(4), persistent=False)
+        self.register_buffer("spread", F.conv2d(torch.eye(9).view(9, 1, 3, 3), self.blur, padding=3).flatten(1), False)
 
     def forward(self, x: Tensor, w: Tensor, noise: Tensor | None) -> Tensor:
         style = self.affine(w)
-        energy = style.square() @ self.weight.square().sum((2, 3)).T
+        energy = style.square() @ self._swap(self._swap(self.weight).square().sum((2, 3))).T
         gain = GAIN * (energy + 1e-8 * self.weight[0].numel()).rsqrt()
         if len(style) == 1:
-            y = self._convolve(x, self.weight * (gain.T * style)[:, :, None, None])
+            scales = self._swap(self._swap(gain.T) * self._swap(style))
+            y = self._convolve(x, self.weight * scales[:, :, None, None])
         else:
             # Scaling the features in place of the weights keeps one dense convolution for the whole batch.
             y = self._convolve(x * style.to(x.dtype)[:, :, None, None], self.weight)
@@ -73,7 +85,16 @@ class StyledConv(nn.Module):
         if noise is None:
             noise = torch.randn(len(y), 1, *y.shape[2:], device=y.device, dtype=y.dtype)
         strength, bias = ((GAIN * p).to(y.dtype)[:, None, None] for p in (self.noise_strength, self.bias))
+        if y.is_cpu and len(y) == 1 and y.numel() > _LARGE_MAP and not torch.is_grad_enabled():
+            # As a matrix product, noise and bias take one pass in place of two.
+            terms = torch.stack([noise.to(y.dtype).flatten(), y.new_ones(noise.numel())]).T
+            y[0].flatten(1).T.addmm_(terms, torch.stack([strength.expand_as(bias), bias]).flatten(1))
+            return y
         return y.addcmul_(noise.to(y.dtype), strength).add_(bias)
+
+    def _swap(self, x: Tensor) -> Tensor:
+        """Between [outputs, inputs, ...] and the order of the weight in memory, in which passes over it are fast."""
+        return x.transpose(0, 1) if self.outer_axis else x
 
     def _convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         if not self.upsample:
@@ -84,7 +105,7 @@ class StyledConv(nn.Module):
             weight = (weight.flatten(2) @ self.spread).unflatten(2, (6, 6))
             return F.conv_transpose2d(x, weight.to(x.dtype, memory_format=torch.channels_last), stride=2, padding=2)
         y = F.conv_transpose2d(x, weight.to(x.dtype, memory_format=torch.channels_last), stride=2)
-        return F.conv2d(y, self.blur.to(y.dtype).repeat(y.shape[1], 1, 1, 1), padding=1, groups=y.shape[1])
+        return blur(y, self.blur, padding=1)
 
 
 class ToRGB(nn.Module):
@@ -104,8 +125,3 @@ class ToRGB(nn.Module):
             y = F.conv2d(x * style.to(x.dtype), weight.to(x.dtype))
         y = y + self.bias[:, None, None]
         return y if picture is None else y + upsample(picture)
-
-
-def upsample(x: Tensor) -> Tensor:
-    """StyleGAN2's 2x upsampling: its [1, 3, 3, 1] filter is bilinear interpolation with zeros outside."""
-    return F.interpolate(F.pad(x, (1, 1, 1, 1)), scale_factor=2, mode="bilinear")[:, :, 2:-2, 2:-2]

@@ -1,7 +1,7 @@
 """What the pipelines share: finding faces, choosing a device, and being saved under public names."""
 
 import os
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
 from diffusers.pipelines.pipeline_utils import DiffusionPipeline
@@ -17,10 +17,11 @@ Pipeline = TypeVar("Pipeline", bound="FacePipeline")
 
 
 class FacePipeline(DiffusionPipeline):
-    def register_models(self, **models: HubModel) -> None:
+    def register_models(self, **models: HubModel | None) -> None:
         """Register components under the package's own names, which stay valid if their modules move."""
         self.register_modules(**models)
-        self.register_to_config(**{name: ("ctlgan_hub", type(model).__name__) for name, model in models.items()})
+        public = {name: ("ctlgan_hub", type(model).__name__) for name, model in models.items() if model is not None}
+        self.register_to_config(**public)
 
     @classmethod
     def from_pretrained(cls: type[Pipeline], source: str | os.PathLike[str], **options: Any) -> Pipeline:  # type: ignore[override]
@@ -28,7 +29,10 @@ class FacePipeline(DiffusionPipeline):
         folder = locate(source, **options)
         # The classes come from the constructor, so a repo's model_index.json never decides what is imported.
         kinds = {name: kind for name, kind in get_type_hints(cls.__init__).items() if name != "return"}
-        return cls(**{name: kind.from_pretrained(folder / name) for name, kind in kinds.items()}).to(best_device())
+        absent = dict.fromkeys(name for name in cls._optional_components if not (folder / name).is_dir())
+        present = {name: (*get_args(kind), kind)[0] for name, kind in kinds.items() if name not in absent}
+        models = {name: kind.from_pretrained(folder / name) for name, kind in present.items()}
+        return cls(**models, **absent).to(best_device())
 
     @staticmethod
     def locate_faces(photo: Image.Image, name: str) -> list[np.ndarray]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.shape import reshape
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.tensors import luminance
 
@@ -19,6 +20,7 @@ class Look:
         blend_with: A second style.
         blend: Its share, from 0 to 1.
         seed: Changes the grain and the brush strokes.
+        w_scale: From 0 to 2, multiplies w+. Under 1, it trades likeness for a more typical portrait.
     """
 
     strength: float = 1.0
@@ -27,9 +29,10 @@ class Look:
     blend_with: Decoder | None = None
     blend: float = 0.5
     seed: int = 0
+    w_scale: float = 1.0
 
     def __post_init__(self) -> None:
-        for name, most in (("strength", 1), ("shape", 2), ("blend", 1), ("seed", 2**63 - 1)):
+        for name, most in (("strength", 1), ("shape", 2), ("blend", 1), ("seed", 2**63 - 1), ("w_scale", 2)):
             if not 0 <= getattr(self, name) <= most:
                 raise CtlganError(f"{name} must be from 0 to {most}, not {getattr(self, name)}")
 
@@ -38,6 +41,12 @@ class Look:
         if self.blend_with is None:
             return [(first, 1.0)]
         return [pair for pair in ((first, 1 - self.blend), (self.blend_with, self.blend)) if pair[1] > 0]
+
+    def reshape(self, faces: Tensor, first: Decoder) -> Tensor:
+        """Give finished portraits the face shape of their styles."""
+        amount = self.shape * self.strength
+        warps = [amount * share * x.adapter.warp for x, share in self.shares(first) if x.adapter is not None]
+        return reshape(faces, sum(warps[1:], warps[0])) if any(warp.any() for warp in warps) else faces
 
     def finish(self, photos: Tensor, painted: Tensor) -> Tensor:
         if self.keep_colours:

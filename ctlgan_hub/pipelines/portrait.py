@@ -17,10 +17,11 @@ from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned, ffhq_transform
 from ctlgan_hub.faces.paste import head_mask, paste
 from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
-from ctlgan_hub.faces.shape import reshape
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
+from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pipelines.base import FacePipeline
+from ctlgan_hub.pipelines.inversion import Inversion
 from ctlgan_hub.pipelines.look import Look
 from ctlgan_hub.styles import Style, load_style
 from ctlgan_hub.tensors import to_pictures, to_tensor
@@ -41,11 +42,14 @@ class Prepared(NamedTuple):
 class Code(NamedTuple):
     pictures: Tensor
     z_plus: Tensor
-    structure: Tensor
+    structure: Tensor | None
+
+    def rows(self) -> list["Code"]:
+        return [Code(*(x if x is None else x[row : row + 1] for x in self)) for row in range(len(self.pictures))]  # type: ignore[arg-type]
 
 
 class Encoded(NamedTuple):
-    """A photo that any style of the same encoder can render."""
+    """A photo that any style of the same base can render."""
 
     photo: Prepared
     faces: list[Code]
@@ -69,21 +73,42 @@ class PortraitPipeline(FacePipeline):
         >>> pipe("me.jpg").images[0].save("me.png")
     """
 
-    encoder: Encoder
+    _optional_components = ["encoder"]  # noqa: RUF012
+    encoder: Encoder | None
     decoder: Decoder
+    inversion = Inversion()  # how a photo's codes are found without an encoder
 
-    def __init__(self, encoder: Encoder, decoder: Decoder) -> None:
+    def __init__(self, encoder: Encoder | None, decoder: Decoder) -> None:
         super().__init__()
-        if decoder.encoder is not encoder:
+        if encoder is not None and decoder.encoder is not encoder:
             decoder.pair_with(encoder)
-        self.register_models(encoder=encoder, decoder=decoder)
+        self.register_models(encoder=load_style(decoder).encoder, decoder=decoder)
 
     @classmethod
-    def from_style(cls, style: Style, device: torch.device | str | None = None, **options: Any) -> "PortraitPipeline":
-        """Open a built-in name, a saved style's folder, a Hub id (with its `revision` or `token`) or a `Decoder`."""
-        decoder = load_style(style, **options)
-        assert decoder.encoder is not None
-        return cls(decoder.encoder, decoder).to(device or best_device())
+    def from_style(
+        cls,
+        style: Style | None = None,
+        device: torch.device | str | None = None,
+        *,
+        base: Style | None = None,
+        inversion: Inversion = inversion,
+        **options: Any,
+    ) -> "PortraitPipeline":
+        """Open a built-in name, a saved style's folder, a Hub id (with its `revision` or `token`) or a `Decoder`.
+
+        `base` reads the photos for a style that does not bring its own; alone, it gives its reconstructions.
+        """
+        decoder = load_style(style, base, **options)
+        pipeline = cls(decoder.encoder, decoder).to(device or best_device())
+        pipeline.inversion = inversion
+        return pipeline
+
+    def companion(self, style: Style) -> Decoder:
+        """A second style to blend with. A fine-tuned generator, which has no base of its own, takes this one's."""
+        second = load_style(style)
+        if second.encoder is None and second.source is None:
+            second = load_style(second.alone(), self.decoder)
+        return second
 
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
         """Push the style, as `Decoder.push_to_hub` does. `from_style` opens it again."""
@@ -101,9 +126,11 @@ class PortraitPipeline(FacePipeline):
         blend_with: Style | None = None,
         blend: float = 0.5,
         seed: int = 0,
+        w_scale: float = 1.0,
     ) -> PortraitOutput:
         """Paint paths, folders or PIL images: each face on its own, or each whole picture. See `Look` for the rest."""
-        look = Look(strength, shape, keep_colours, None if blend_with is None else load_style(blend_with), blend, seed)
+        second = None if blend_with is None else self.companion(blend_with)
+        look = Look(strength, shape, keep_colours, second, blend, seed, w_scale)
         files, results = list_pictures(photos), []
         starts = range(0, len(files), BATCH)
         for start in self.progress_bar(starts) if len(starts) > 1 else starts:
@@ -115,12 +142,15 @@ class PortraitPipeline(FacePipeline):
         )
 
     def prepare(self, photo: Source, *, frame: Literal["face", "photo"] = "face", aligned: bool = False) -> Prepared:
-        """Read a photo and cut out its faces."""
+        """Read a photo and cut out its faces or, if the base is not of faces, its central square."""
         if frame not in ("face", "photo"):
             raise CtlganError(f"frame must be 'face' or 'photo', not {frame!r}")
-        picture = read_picture(photo)
+        if frame == "photo" and not self.decoder.paints_scenes:
+            raise CtlganError("this style's base paints only square crops: the whole-photo frame needs a lite base")
+        picture, config = read_picture(photo), self.decoder.config
         if frame == "face":
-            return Prepared(self.find_faces(picture, name_of(photo), aligned))
+            size = max(config.resolution, SIZE)
+            return Prepared(self.find_faces(picture, name_of(photo), aligned or not config.faces, size))
         scale = min(LONGEST_SIDE / max(picture.size), 1.0)
         if aligned:
             faces = [as_aligned(picture, _crop_size(min(picture.size) * scale))]
@@ -135,13 +165,14 @@ class PortraitPipeline(FacePipeline):
     @torch.no_grad()
     def encode(self, photos: Sequence[Prepared]) -> list[Encoded]:
         crops = [face.crop for photo in photos for face in photo.faces]
-        codes = iter(code for batch in self._batches(crops) for code in _rows(self._encode(batch)))
+        codes = iter(code for batch in self._batches(crops) for code in self._encode(batch).rows())
+        fingerprint = self.decoder.reader_fingerprint()
         return [
             Encoded(
                 photo,
                 list(islice(codes, len(photo.faces))),
                 None if photo.scene is None else self._encode([photo.scene]),
-                self.decoder.config.encoder_fingerprint,
+                fingerprint,
             )
             for photo in photos
         ]
@@ -153,9 +184,12 @@ class PortraitPipeline(FacePipeline):
         return [crops[start : start + step] for start in range(0, len(crops), step)]
 
     def _encode(self, pictures: Sequence[Image.Image]) -> Code:
-        batch = to_tensor(pictures, self.encoder.device)
-        height, width = batch.shape[2:]
-        padded = F.pad(batch, (0, -width % 32, 0, -height % 32), "replicate") if width % 32 or height % 32 else batch
+        batch = to_tensor(pictures, self.decoder.device)
+        if self.encoder is None:
+            return Code(batch, self.inversion((self.decoder.source or self.decoder).to(batch.device), batch), None)
+        seen = batch if self.decoder.paints_scenes else resized(batch, SIZE)
+        height, width = seen.shape[2:]
+        padded = F.pad(seen, (0, -width % 32, 0, -height % 32), "replicate") if width % 32 or height % 32 else seen
         with fast_precision(batch.device):
             return Code(batch, *self.encoder(padded))
 
@@ -163,46 +197,41 @@ class PortraitPipeline(FacePipeline):
     def render(self, photos: Sequence[Encoded], look: Look = Look()) -> list[list[Image.Image]]:  # noqa: B008
         """For each photo, a portrait of each face, or the one whole picture."""
         styles = [decoder.to(self.decoder.device) for decoder, _ in look.shares(self.decoder)]
-        fingerprints = {photo.fingerprint for photo in photos} | {x.config.encoder_fingerprint for x in styles}
+        fingerprints = {photo.fingerprint for photo in photos} | {x.reader_fingerprint() for x in styles}
         if len(fingerprints) > 1:
-            raise ModelError(f"these styles need different encoders: {' and '.join(sorted(map(str, fingerprints)))}")
+            raise ModelError(f"these styles need different encoders: {' and '.join(sorted(fingerprints))}")
         codes = [code for photo in photos for code in photo.faces]
-        stacked = (Code(*map(torch.cat, zip(*batch, strict=True))) for batch in self._batches(codes))
-        painted = (image for code in stacked for image in to_pictures(self._reshape(self._paint(code, look), look)))
+        stacked = (look.reshape(self._paint(batch, look), self.decoder) for batch in self._batches(codes))
+        painted = (image for batch in stacked for image in to_pictures(batch))
         portraits = [list(islice(painted, len(photo.faces))) for photo in photos]
         return [
             faces if photo.scene is None else [self._compose(photo, faces, look)]
             for photo, faces in zip(photos, portraits, strict=True)
         ]
 
-    def _paint(self, code: Code, look: Look, scene: bool = False) -> Tensor:
-        noise, (height, width) = self.decoder.make_noise(look.seed, code.structure.shape[2:]), code.pictures.shape[2:]
-        with fast_precision(code.pictures.device):
-            layers = [
-                decoder(code.z_plus, code.structure, noise=noise, scene=scene).clamp_(-1, 1).mul_(share)
-                for decoder, share in look.shares(self.decoder)
-            ]
-        return look.finish(code.pictures, sum(layers[1:], layers[0])[:, :, :height, :width])
-
-    def _reshape(self, faces: Tensor, look: Look) -> Tensor:
-        amount = look.shape * look.strength
-        warps = [amount * share * x.adapter.warp for x, share in look.shares(self.decoder) if x.adapter is not None]
-        return reshape(faces, sum(warps[1:], warps[0])) if any(warp.any() for warp in warps) else faces
+    def _paint(self, codes: Sequence[Code], look: Look, scene: bool = False) -> Tensor:
+        first, columns = self.decoder, zip(*codes, strict=True)
+        code = Code(*(None if x[0] is None else torch.cat(x).to(first.device) for x in columns))  # type: ignore[arg-type]
+        noise = first.make_noise(look.seed, (32, 32) if code.structure is None else code.structure.shape[2:])
+        layers = []
+        for decoder, share in look.shares(first):
+            w = look.w_scale * decoder.to_w_plus(code.z_plus, first.space)
+            with fast_precision(first.device):
+                layers.append(decoder(w, code.structure, space="w", noise=noise, scene=scene).clamp_(-1, 1).mul_(share))
+        photos = code.pictures if first.paints_scenes else resized(code.pictures, first.config.resolution)
+        return look.finish(photos, sum(layers[1:], layers[0])[:, :, : photos.shape[2], : photos.shape[3]])
 
     def _compose(self, photo: Encoded, portraits: list[Image.Image], look: Look) -> Image.Image:
-        assert photo.scene is not None
+        assert photo.scene is not None and self.encoder is not None
         if look.strength == 0 and photo.photo.scene is not None:
             return photo.photo.scene.copy()
-        picture = to_pictures(self._paint(photo.scene, look, scene=True))[0]
+        picture = to_pictures(self._paint([photo.scene], look, scene=True))[0]
         for face, code, portrait in reversed(list(zip(photo.photo.faces, photo.faces, portraits, strict=True))):
+            assert code.structure is not None
             mask = head_mask(self.encoder.parse(code.structure.float()).softmax(1)) * min(2 * look.strength, 1)
             alpha = Image.fromarray((255 * mask[0, 0]).byte().cpu().numpy())
             paste(picture, portrait, alpha, face, photo.photo.scale)
         return picture
-
-
-def _rows(code: Code) -> list[Code]:
-    return [Code(*row) for row in zip(*(x.split(1) for x in code), strict=True)]
 
 
 def _crop_size(side: float) -> int:

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,69 +12,96 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.faces.parsing import without_false_hair
 from ctlgan_hub.faces.read import Source
 from ctlgan_hub.faces.shape import learn_warp, outline_points
 from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.models.adapter import WARP_GRID
+from ctlgan_hub.models.base import Base
+from ctlgan_hub.models.cards import inherited
 from ctlgan_hub.models.decoder import STRUCTURE_BLOCK, Decoder
+from ctlgan_hub.models.encoder import Space
+from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.vgg import Vgg
-from ctlgan_hub.styles import load_base
+from ctlgan_hub.styles import open_base
 from ctlgan_hub.tensors import contact_sheet
+from ctlgan_hub.trainers.base_fit import fit_to_base
 from ctlgan_hub.trainers.exemplars import Exemplar, read_exemplars, views
 from ctlgan_hub.trainers.guidance import Guidance
 from ctlgan_hub.trainers.harness import Moment, Run, Trainer, follow
 from ctlgan_hub.trainers.recipes import PRESETS, AdaptSettings
 from ctlgan_hub.trainers.settings import resolve
-from ctlgan_hub.trainers.sources import Sitters, Sources, as_scene, encode, vary_exposure
-from ctlgan_hub.trainers.transfer import KL_BATCH, NEIGHBOUR_SPREAD, Adversary, Contrast, divergence
+from ctlgan_hub.trainers.sources import Sitters, Sources
+from ctlgan_hub.trainers.stylegan_adversary import PATH_EVERY, StyleGanAdversary, lazy
+from ctlgan_hub.trainers.transfer import KL_BATCH, NEIGHBOUR_SPREAD, Adversary, Anchors, Contrast, divergence
 
 TYPICAL_FACES = 32
-GRAIN = 0.06
+SHOWN = 4
+AVERAGE_DECAY = 0.99778
 
 
 @torch.no_grad()
 def new_style(base: Decoder, mean_w: Tensor, grey: bool) -> Decoder:
-    """A copy of the base with an adapter, ready to train."""
-    decoder = Decoder.from_config(base.config, adapter_width=base.config.widths[STRUCTURE_BLOCK] // 2).to(mean_w.device)
+    """A copy of the base, ready to train. Only a structure code brings an adapter."""
+    width = base.config.widths[STRUCTURE_BLOCK] // 2 if base.has_structure else 0
+    decoder = Decoder.from_config(base.config, adapter_width=width).to(mean_w.device)
     decoder.load_state_dict(decoder.state_dict() | base.state_dict())
-    decoder.adapter.scene_latent.copy_(mean_w)
-    for name, parameter in decoder.blocks[STRUCTURE_BLOCK:].named_parameters():
+    decoder.facts = inherited(base.facts)
+    for name, parameter in decoder.blocks.named_parameters():
         if grey and name.endswith(("rgb.weight", "rgb.bias")):
             parameter.copy_(parameter.mean(0))
+    if decoder.adapter is not None:
+        decoder.adapter.scene_latent.copy_(mean_w)
     for name, parameter in decoder.blocks[STRUCTURE_BLOCK + 1 :].named_parameters():
-        # A base has no use for noise, and at a strength of zero its gradient averages out.
-        if name.endswith("noise_strength"):
+        # A lite base has no use for noise, and at a strength of zero its gradient averages out.
+        if base.paints_scenes and name.endswith("noise_strength"):
             parameter += 0.05 * torch.randn_like(parameter)
     return decoder
 
 
 class AdaptTrainer(Trainer):
-    """Trains the layers from 32 px up. `average` is the style so far."""
+    """Trains the layers from 32 px up or, without a structure code, all of them. `average` is the style so far."""
 
     warm_up = 0.04
 
-    def __init__(self, run: Run, settings: AdaptSettings, exemplars: Sequence[Exemplar]) -> None:
+    def __init__(
+        self, run: Run, settings: AdaptSettings, exemplars: Sequence[Exemplar], opened: Base | None = None
+    ) -> None:
+        """`opened` is the base that the settings name, if the caller has it."""
         super().__init__()
         self.run, self.settings = run, settings
-        encoder, base = (model.to(run.device).requires_grad_(False) for model in load_base(settings.base))
-        self.sources = Sources(encoder, base, settings)
+        opened = opened or open_base(settings.base)
+        base = opened.decoder
+        for model in (base, base.reader):
+            model.to(run.device).requires_grad_(False)
+        self.sources = sources = Sources(base, settings)
+        self.as_published = not (settings.guided or base.has_structure)  # a constant rate and average, and no clipping
         vgg = Vgg(settings.vgg).to(run.device)
         self.vgg = vgg.forward  # not a submodule, so not in checkpoints
 
         pictures, valid = views(exemplars, run.device)
         with torch.no_grad(), run.autocast():
-            art = self._encode_all(pictures.split(4))
-            art = art._replace(regions=without_false_hair(pictures, art.regions, valid))
-            typical = self._encode_all(map(self.sources.sample, self.sources.latents(TYPICAL_FACES).split(4)))
+            art = Sitters.join(map(sources.artworks, pictures.split(4)))
+            if base.config.faces:
+                art = art._replace(regions=without_false_hair(pictures, art.regions, valid))
+            z = sources.latents(SHOWN if self.as_published else TYPICAL_FACES)
+            typical = Sitters.join(map(sources.sitters, z.split(4)))
             real = [torch.cat(x) for x in zip(*(self._features(batch, 4) for batch in pictures.split(2)), strict=True)]
             self.contrast = Contrast(settings, list(vgg.calibration), self._features(typical.pictures[:1], 5))
         self.guidance = Guidance(settings, art, real, valid, typical) if settings.guided else None
-        self.adversary = Adversary(real, valid, base.config.latent_size)
+        self.adversary: Adversary | StyleGanAdversary
+        if opened.discriminator is None:
+            self.adversary = Adversary(real, valid, settings.momentum)
+        else:
+            full_size = views(exemplars, run.device, base.config.resolution)[0]
+            self.adversary = StyleGanAdversary(run, opened.discriminator, full_size, valid, settings.r1)
+        self.anchors = Anchors(base.config.latent_size)
         self.grey = self.guidance is not None and self.guidance.palette.grey
-        self.shown = Sitters(*(x[:4] for x in typical))
+        self.shown = Sitters.join([typical], SHOWN)
 
-        self.decoder = new_style(base, base.to_w_plus(typical.z_plus).mean((0, 1)), self.grey).requires_grad_(False)
+        mean_w = base.to_w_plus(typical.z_plus, typical.space).mean((0, 1))
+        self.decoder = new_style(base, mean_w, self.grey).requires_grad_(False)
         for group in self.groups():
             for parameter in group["params"]:
                 parameter.requires_grad_(True)
@@ -82,7 +110,7 @@ class AdaptTrainer(Trainer):
             photos = outline_points(torch.cat([typical.regions, typical.regions.flip(3)]))
             self.decoder.adapter.warp = learn_warp(outline_points(art.regions[framed]), photos, WARP_GRID)
         self.average = copy.deepcopy(self.decoder).requires_grad_(False).eval()
-        self.average.pair_with(encoder)
+        self.average.pair_with(base.reader)
 
     def _features(self, pictures: Tensor, depth: int, corner: int = 0) -> list[Tensor]:
         """A guided run reads relu1_2 at one corner of every 2x2 pixels: at full size, it takes half of a step."""
@@ -91,45 +119,52 @@ class AdaptTrainer(Trainer):
             first = first.permute(0, 2, 3, 1)[:, corner // 2 :: 2, corner % 2 :: 2].contiguous().permute(0, 3, 1, 2)
         return [first, *rest]
 
-    def _encode_all(self, batches: Iterable[Tensor]) -> Sitters:
-        return Sitters(*map(torch.cat, zip(*(encode(self.sources.encoder, batch) for batch in batches), strict=True)))
-
     def start(self, draws: int) -> None:
         self.sources.start(self.run, draws)
 
     def groups(self) -> list[dict[str, Any]]:
         settings, decoder = self.settings, self.decoder
         trained = {*decoder.fine_parameters(), *(decoder.mapping.parameters() if settings.train_mapping else ())}
-        named = [(name.endswith("affine.weight"), p) for name, p in decoder.named_parameters() if p in trained]
-        betas = (settings.momentum, 0.99)
-        shared = {"betas": betas, "clip": 1.5}
-        return [
-            {"params": [p for affine, p in named if not affine], "lr": settings.learning_rate, **shared},
-            {"params": [p for affine, p in named if affine], "lr": settings.affine_rate, **shared},
-            {"params": list(self.adversary.parameters()), "lr": 1e-3, "betas": betas},
-        ]
+        trained.update(() if self.sources.base.has_structure else decoder.coarse_parameters())
+        betas, groups = (settings.momentum, 0.99), []
+        for affine, rate in ((False, settings.learning_rate), (True, settings.affine_rate)):
+            chosen = [p for name, p in decoder.named_parameters() if name.endswith("affine.weight") == affine]
+            adam = lazy(rate, betas, PATH_EVERY) if settings.path_length else {"lr": rate, "betas": betas}
+            groups.append({"params": [p for p in chosen if p in trained], **adam})
+        return [*(group if self.as_published else group | {"clip": 1.5} for group in groups), self.adversary.group()]
+
+    def learning_rate(self, moment: Moment) -> float:
+        return 1.0 if self.as_published else super().learning_rate(moment)
 
     def losses(self, moment: Moment) -> dict[str, Tensor]:
         settings, sources, guidance = self.settings, self.sources, self.guidance
         anchored = settings.anchor_every > 0 and moment.step % settings.anchor_every == 0
         scene = not anchored and settings.scene_every > 0 and (moment.step + 1) % settings.scene_every == 0
-        z = self.adversary.anchor_latents(settings.batch) if anchored else sources.mixed_latents(settings.batch)
+        z = self.anchors(settings.batch) if anchored else sources.mixed_latents(settings.batch)
         photos = sources.next_photos()
-        pictures = sources.sample(z) if anchored or photos is None else photos
-        if guidance is not None:
-            pictures = vary_exposure(pictures)
-        sitters = encode(sources.encoder, as_scene(pictures) if scene else pictures, GRAIN if scene else 0)
+        sitters = sources.sitters(z, None if anchored else photos, scene, varied=guidance is not None)
+        faceless = scene or not sources.base.config.faces
 
-        raw = self._paint(sitters, scene)
+        painted = self._paint(sitters.z_plus, sitters.structure, sitters.space, scene)
+        raw = resized(painted, SIZE)
         portraits = guidance.clamp(raw) if guidance else raw
-        lifted = guidance.lift_wash(sitters, portraits, scene) if guidance else portraits
+        lifted = guidance.lift_wash(sitters, portraits, faceless) if guidance else portraits
         contrasted = settings.triplet > 0 and not scene
         depth, corner = 5 if contrasted else 4, int(torch.randint(4, ()))
-        source = self._features(sitters.pictures, depth, corner) if guidance or contrasted else []
-        output = self._features(lifted, depth, corner)
+        compared = guidance is not None or contrasted
+        source = self._features(sitters.pictures, depth, corner) if compared else []
+        output = self._features(lifted, depth, corner) if compared or isinstance(self.adversary, Adversary) else []
 
-        fooled, judged = self.adversary.losses(output, anchored)
-        terms = {"adversarial": settings.adversarial * fooled, "discriminator": judged}
+        if isinstance(self.adversary, Adversary):
+            terms = self.adversary.losses(output, anchored)
+        else:
+            # The base's own discriminator sees every pixel, with the wash lifted as for the other style losses.
+            judged = painted + resized(lifted - raw, painted.shape[2]) if guidance else painted
+            terms = self.adversary.losses(judged, anchored, moment.step)
+            if settings.path_length and moment.step % PATH_EVERY == 0:
+                w = self.decoder.to_w_plus(sources.mixed_latents(max(settings.batch // 2, 1)))
+                terms["path"] = settings.path_length * self.adversary.path_penalty(partial(self._paint, space="w"), w)
+        terms["adversarial"] = settings.adversarial * terms["adversarial"]
         if contrasted:
             terms["triplet"] = settings.triplet * self.contrast(source, output, self._twin(z, corner))
         if settings.kl:
@@ -137,13 +172,15 @@ class AdaptTrainer(Trainer):
                 sources.base, self.decoder, sources.latents(KL_BATCH), settings.kl_kind
             )
         if guidance is not None:
-            terms |= guidance.style_losses(sitters, lifted, source, output, scene, moment.step)
-            terms |= guidance.sitter_losses(sitters, portraits, source, output, scene)
-            terms |= guidance.ink_losses(sitters, raw, scene, moment.done)
+            terms |= guidance.style_losses(sitters, lifted, source, output, faceless, moment.step)
+            terms |= guidance.sitter_losses(sitters, portraits, source, output, faceless)
+            terms |= guidance.ink_losses(sitters, raw, faceless, moment.done)
         return terms
 
-    def _paint(self, sitters: Sitters, scene: bool = False) -> Tensor:
-        raw = self.decoder(sitters.z_plus, sitters.structure, scene=scene)
+    def _paint(
+        self, latents: Tensor, structure: Tensor | None = None, space: Space = "z", scene: bool = False
+    ) -> Tensor:
+        raw = self.decoder(latents, structure, space=space, scene=scene)
         # The three channels of a grey style start equal, and this gives them equal gradients.
         return raw.mean(1, keepdim=True).expand_as(raw) if self.grey else raw
 
@@ -152,15 +189,17 @@ class AdaptTrainer(Trainer):
         if self.settings.triplet_kind not in ("noised", "in-domain"):
             return None
         offset = NEIGHBOUR_SPREAD * self.sources.latents(len(z))
-        nearby = self.sources.sample(z + (offset if z.ndim == 2 else offset[:, None]))
-        return self._features(self._paint(encode(self.sources.encoder, nearby)), 5, corner)
+        nearby = self.sources.sitters(z + (offset if z.ndim == 2 else offset[:, None]))
+        return self._features(resized(self._paint(nearby.z_plus, nearby.structure, nearby.space), SIZE), 5, corner)
 
     def after_step(self, moment: Moment) -> None:
-        follow(self.average, self.decoder, min(0.99778, moment.step / (moment.step + 20)))
+        young = 1.0 if self.as_published else moment.step / (moment.step + 20)
+        follow(self.average, self.decoder, min(AVERAGE_DECAY, young))
 
     def preview(self) -> Image.Image:
-        """Sampled faces and their portraits. The user's photos are never written out."""
-        return contact_sheet([self.shown.pictures, self.average(self.shown.z_plus, self.shown.structure)])
+        """Samples and their portraits. The user's photos are never written out."""
+        portraits = self.average(self.shown.z_plus, self.shown.structure, space=self.shown.space)
+        return contact_sheet([self.shown.pictures, resized(portraits, SIZE)])
 
     def export(self, folder: Path) -> None:
         self.average.save_pretrained(folder)
@@ -190,20 +229,24 @@ def adapt(
         output: A folder to save the style in. Without it, nothing is written.
         preset: The name of the settings to start from.
         on_step: Called after every step. Returning True stops the run and keeps the style so far.
-        settings: Any flag of `ctlgan adapt`, with underscores.
+        settings: Any flag of `ctlgan adapt`, with underscores, such as `base`.
 
     Example:
         >>> decoder = adapt(["painting.jpg"], "my-style")
     """
     if isinstance(photos := settings.get("photos", ()), str | os.PathLike):
         photos = [photos]
-    chosen = resolve(PRESETS, preset, **settings | {"output": os.fspath(output or ""), "photos": [*map(str, photos)]})
-    artworks = read_exemplars(exemplars, chosen.aligned)
+    paths = {"output": os.fspath(output or ""), "base": os.fspath(settings.get("base") or "")}
+    chosen = resolve(PRESETS, preset, **settings | paths | {"photos": [*map(str, photos)]})
+    base = open_base(chosen.base)
+    chosen = fit_to_base(chosen, base, settings)
+    size = SIZE if base.discriminator is None else max(base.decoder.config.resolution, SIZE)
+    artworks = read_exemplars(exemplars, chosen.aligned, size)
     chosen = replace(chosen, exemplars=tuple(x.name for x in artworks)).sized_for(len(artworks))
     run = Run(chosen)
-    trainer = AdaptTrainer(run, chosen, artworks)
+    trainer = AdaptTrainer(run, chosen, artworks, base)
     end = run.fit(
         trainer, on_step and (lambda now: on_step(Progress(now.step, now.seconds, now.done, trainer.average)))
     )
-    trainer.average.facts = {"recipe": recipe_of(asdict(chosen) | {"reached": vars(end)})}
+    trainer.average.facts = {**trainer.average.facts, "recipe": recipe_of(asdict(chosen) | {"reached": vars(end)})}
     return trainer.average

@@ -19,7 +19,7 @@ class AdaptSettings(RunSettings):
     aligned_photos: bool = setting(False, "--photos are aligned faces: stream them without detection")
     photo_share: float = setting(0.5, "share of the steps that use --photos")
     workers: int = setting(0, "processes that read --photos")
-    base: str = setting("", "a folder with encoder/ and decoder/ (default: the built-in base)")
+    base: str = setting("", "a folder or a Hub id, such as what ctlgan convert writes (default: the built-in base)")
     vgg: str = setting(VGG16, "VGG16 weights: a Hub id or a safetensors file")
     learning_rate: float = setting(0.03, "Adam's rate for the decoder")
     affine_rate: float = setting(0.015, "Adam's rate for the maps from w, which recolour the whole picture at once")
@@ -27,6 +27,8 @@ class AdaptSettings(RunSettings):
 
     adversarial: float = setting(0.8, "weight of the adversarial loss (eq. 8)")
     anchor_every: int = setting(0, "every so many steps, sample the anchor region and judge whole pictures (0: never)")
+    r1: float = setting(0.0, "weight of R1 on the base's own discriminator (default: 10 if it has one)")
+    path_length: float = setting(0.0, "weight of path length, beside the base's own discriminator (default: 2)")
     mixing: float = setting(0.0, "chance that a sampled face mixes two z")
     triplet: float = setting(0.05, "weight of the Cross-Domain Triplet loss (eq. 8)")
     triplet_kind: str = setting(TRIPLET_KINDS[0], ", ".join(TRIPLET_KINDS))

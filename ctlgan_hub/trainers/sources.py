@@ -1,6 +1,6 @@
-"""The faces that a style is practised on: samples of the base, and the user's photos."""
+"""The pictures that a style is practised on: samples of the base, and the user's photos."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,38 +9,51 @@ from PIL import Image
 from torch import Tensor
 
 from ctlgan_hub.errors import NoFaceError
-from ctlgan_hub.faces.align import align
+from ctlgan_hub.faces.align import SIZE, align
 from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.faces.parsing import with_beards
 from ctlgan_hub.faces.read import list_pictures, read_picture
+from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.models.decoder import Decoder
-from ctlgan_hub.models.encoder import Encoder
+from ctlgan_hub.models.encoder import Encoder, Space
+from ctlgan_hub.models.filters import resized
+from ctlgan_hub.styles import load_base
 from ctlgan_hub.tensors import luminance
 from ctlgan_hub.trainers.data import DataSettings, Faces
 from ctlgan_hub.trainers.harness import Run
 from ctlgan_hub.trainers.recipes import AdaptSettings
 
+GRAIN = 0.06  # the most sensor noise that the encoder sees in a scene and the losses do not, so that styles ignore it
+
 
 class Sitters(NamedTuple):
+    """Pictures at 256 px, the codes that they are painted from, and their parsing."""
+
     pictures: Tensor
     z_plus: Tensor
-    structure: Tensor
+    structure: Tensor | None
     regions: Tensor
+    space: Space = "z"
 
-
-@torch.no_grad()
-def encode(encoder: Encoder, pictures: Tensor, grain: float = 0.0) -> Sitters:
-    """`grain` is the most sensor noise that the encoder sees and the losses do not, so that styles ignore it."""
-    level = grain * torch.rand_like(pictures[:, :1, :1, :1]).square()
-    z_plus, structure = encoder(pictures + level * torch.randn_like(pictures) if grain else pictures)
-    return Sitters(pictures, z_plus, structure, with_beards(pictures, encoder.parse(structure).softmax(1)))
+    @staticmethod
+    def join(batches: Iterable["Sitters"], most: int | None = None) -> "Sitters":
+        """The batches as one, cut to its `most` first rows."""
+        columns = zip(*batches, strict=True)
+        return Sitters(*(torch.cat(x)[:most] if isinstance(x[0], Tensor) else x[0] for x in columns))  # type: ignore[arg-type]
 
 
 class Sources:
-    """Samples are encoded again like any photo, so a style meets the same kind of code in training and in use."""
+    """With a structure code, a sample is encoded again like any photo, so that a style meets one kind of code in
+    training and in use. Without one, as in the paper, the source is what the base draws from the same latents.
+    """
 
-    def __init__(self, encoder: Encoder, base: Decoder, settings: AdaptSettings) -> None:
-        self.encoder, self.base, self.settings = encoder, base, settings
+    def __init__(self, base: Decoder, settings: AdaptSettings) -> None:
+        self.base, self.settings = base, settings
+        self.parser: Encoder | None = None
+        if base.encoder is not None and base.encoder.can_parse:
+            self.parser = base.encoder
+        elif base.config.faces and (settings.guided or settings.warp):
+            self.parser = load_base()[0].to(base.device)
         self.faces: Faces | None = None
         self.photos: Iterator[tuple[Tensor, Tensor]] | None = None
         if settings.photos:
@@ -70,8 +83,41 @@ class Sources:
         return torch.cat([first.expand(-1, crossover, -1), second.expand(-1, layers - crossover, -1)], 1)
 
     @torch.no_grad()
-    def sample(self, z: Tensor) -> Tensor:
-        return self.base(z).clamp(-1, 1)
+    def sample(self, z: Tensor, space: Space = "z") -> Tensor:
+        return resized(self.base(z, space=space), SIZE).clamp(-1, 1)
+
+    @torch.no_grad()
+    def sitters(self, z: Tensor, photos: Tensor | None = None, scene: bool = False, varied: bool = False) -> Sitters:
+        """The `photos` if there are any, and else the samples of `z`. `varied` changes the exposure of encoded ones."""
+        base, encoder = self.base, self.base.encoder
+        if encoder is None or not encoder.has_structure:
+            latents = z if encoder is None or photos is None else encoder(photos).z_plus
+            space: Space = "z" if photos is None else base.space
+            pictures = self.sample(latents, space)
+            return Sitters(pictures, latents, None, self.parse(pictures), space)
+        pictures = self.sample(z) if photos is None else photos
+        if varied:
+            pictures = vary_exposure(pictures)
+        if scene:
+            pictures = as_scene(pictures)
+        level = GRAIN * torch.rand_like(pictures[:, :1, :1, :1]).square()
+        z_plus, structure = encoder(pictures + level * torch.randn_like(pictures) if scene else pictures)
+        regions = self.parse(pictures, structure if encoder is self.parser else None)
+        return Sitters(pictures, z_plus, structure, regions, base.space)
+
+    @torch.no_grad()
+    def artworks(self, pictures: Tensor) -> Sitters:
+        """Exemplars, of which only the parsing is used where the base has no structure code."""
+        if self.base.has_structure:
+            return self.sitters(pictures[:, :0], pictures)
+        return Sitters(pictures, pictures[:, :0], None, self.parse(pictures))
+
+    def parse(self, pictures: Tensor, structure: Tensor | None = None) -> Tensor:
+        """The chance of each `Region`. Where there are no faces, every region is as likely everywhere."""
+        if self.parser is None or not self.base.config.faces:
+            return pictures.new_full((len(pictures), len(Region), SIZE // 4, SIZE // 4), 1 / len(Region))
+        structure = self.parser.extract(pictures)[1] if structure is None else structure
+        return with_beards(pictures, self.parser.parse(structure).softmax(1))
 
     def next_photos(self) -> Tensor | None:
         """The user's photos, on their share of the steps. A batch is always read, so that resume finds its place."""

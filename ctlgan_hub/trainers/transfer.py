@@ -1,6 +1,7 @@
 """The paper's objective for the decoder: the three terms of equation 8."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from ctlgan_hub.losses import triplet
 from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss
 from ctlgan_hub.losses.divergence import kl_loss
-from ctlgan_hub.models.decoder import Decoder
+from ctlgan_hub.models.decoder import STRUCTURE_BLOCK, Decoder
 from ctlgan_hub.models.discriminators import FeatureDiscriminator, frozen
 from ctlgan_hub.trainers.recipes import AdaptSettings
 
@@ -18,31 +19,42 @@ NEIGHBOUR_SPREAD = 0.1**0.5  # appendix D.4 gives the variance
 KL_BATCH = 4
 
 
-class Adversary(nn.Module):
-    """FSGA's pair: whole pictures are judged only in the anchor region, and patches everywhere else."""
+class Anchors(nn.Module):
+    """FSGA's anchor region: whole pictures are judged only there, and patches everywhere else."""
 
-    anchors: Tensor
+    centres: Tensor
 
-    def __init__(self, real: Sequence[Tensor], valid: Tensor, latent_size: int) -> None:
+    def __init__(self, latent_size: int) -> None:
         super().__init__()
-        self.real, self.valid = list(real), valid
-        self.patches = FeatureDiscriminator([x[:4] for x in real], 64, [x.shape[2] // 128 for x in real])
-        self.images = FeatureDiscriminator([real[-1][:4]], 64, (5,))
-        self.register_buffer("anchors", torch.randn(ANCHORS, latent_size))
+        self.register_buffer("centres", torch.randn(ANCHORS, latent_size))
 
-    def anchor_latents(self, count: int) -> Tensor:
-        chosen = self.anchors[torch.randint(ANCHORS, (count,), device=self.anchors.device)]
+    def forward(self, count: int) -> Tensor:
+        chosen = self.centres[torch.randint(ANCHORS, (count,), device=self.centres.device)]
         return chosen + ANCHOR_SPREAD * torch.randn_like(chosen)
 
-    def losses(self, output: Sequence[Tensor], whole: bool) -> tuple[Tensor, Tensor]:
-        """The decoder's loss and the discriminator's."""
+
+class Adversary(nn.Module):
+    """The image and patch discriminators as heads on VGG features, for a base that brings none."""
+
+    def __init__(self, real: Sequence[Tensor], valid: Tensor, momentum: float) -> None:
+        super().__init__()
+        self.real, self.valid, self.momentum = list(real), valid, momentum
+        self.patches = FeatureDiscriminator([x[:4] for x in real], 64, [x.shape[2] // 128 for x in real])
+        self.images = FeatureDiscriminator([real[-1][:4]], 64, (5,))
+
+    def group(self) -> dict[str, Any]:
+        return {"params": list(self.parameters()), "lr": 1e-3, "betas": (self.momentum, 0.99)}
+
+    def losses(self, output: Sequence[Tensor], whole: bool) -> dict[str, Tensor]:
+        """The decoder's `adversarial`, unweighted, and the discriminator's term."""
         judge, layers = (self.images, slice(3, 4)) if whole else (self.patches, slice(4))
         count = len(output[0])
         rows = torch.randint(len(self.valid), (count,), device=self.valid.device)
         with frozen(judge):
             fooled = generator_loss(judge(output[layers]))
         both = judge([torch.cat([a[rows], b.detach()]) for a, b in zip(self.real[layers], output[layers], strict=True)])
-        return fooled, discriminator_loss([x[:count] for x in both], [x[count:] for x in both], self.valid[rows])
+        judged = discriminator_loss([x[:count] for x in both], [x[count:] for x in both], self.valid[rows])
+        return {"adversarial": fooled, "discriminator": judged}
 
 
 class Contrast(nn.Module):
@@ -72,14 +84,24 @@ class Contrast(nn.Module):
 
 
 def divergence(source: Decoder, target: Decoder, z: Tensor, kind: str) -> Tensor:
-    """KL-AdaIN, or FSGA's loss on feature maps, over a batch of z of its own."""
+    """KL-AdaIN, or FSGA's loss on feature maps, over a batch of z of its own and the layers that are trained."""
     with torch.no_grad():
         source_w = source.to_w_plus(z)
     target_w = target.to_w_plus(z)
     if kind == "adain":
+        first = STRUCTURE_BLOCK + 1 if source.has_structure else 0
         with torch.autocast(z.device.type, enabled=False):
-            return kl_loss(source.fine_styles(source_w), target.fine_styles(target_w))
-    code = source.coarse(source_w)[0]
+            return kl_loss(source.styles(source_w, first), target.styles(target_w, first))
+    if source.has_structure:
+        code = source.coarse(source_w)[0]
+        layers = source.fine(code, source_w)[1], target.fine(code, target_w)[1]
+    else:
+        layers = _every_map(source, source_w), _every_map(target, target_w)
     # FSGA compares one layer, drawn at random, for each row; this is that loss's mean.
-    layers = source.fine(code, source_w)[1], target.fine(code, target_w)[1]
     return kl_loss(*layers) / len(layers[0])
+
+
+def _every_map(decoder: Decoder, w: Tensor) -> list[Tensor]:
+    maps: list[Tensor] = []
+    code = decoder.coarse(w, features=maps)[0]
+    return maps + decoder.fine(code, w)[1]

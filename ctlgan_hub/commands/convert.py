@@ -1,0 +1,30 @@
+"""Turn a public StyleGAN2 or pSp checkpoint into a base."""
+
+import argparse
+from pathlib import Path
+
+from ctlgan_hub.errors import CtlganError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("checkpoint", metavar="FILE_OR_HUB_FILE", help="a .pt file, or one on the Hub as org/name/path/to/file.pt")
+    add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add("--no-faces", action="store_true", help="it draws something other than aligned faces, such as cats or churches")
+    add("--space", choices=("z", "w"), default="z", help="whether a pSp encoder gives Z+ or W+ (default: z)")
+    add("--credit", help="for the card: where the checkpoint comes from, and its terms")
+    add("--overwrite", action="store_true", help="replace the model that is in DIR")
+
+
+def run(flags: argparse.Namespace) -> None:
+    if flags.output.is_file():
+        raise CtlganError(f"{flags.output} is a file; -o takes a folder")
+    if flags.output.exists() and any(flags.output.iterdir()) and not flags.overwrite:
+        raise CtlganError(f"{flags.output} is not empty: choose another -o, or pass --overwrite")
+    from ctlgan_hub import convert_checkpoint
+
+    base = convert_checkpoint(flags.checkpoint, faces=not flags.no_faces, space=flags.space)
+    for model in (base.decoder, *base.components.values()) if flags.credit else ():
+        model.facts = {**model.facts, "checkpoint": flags.credit}
+    base.save_pretrained(flags.output)
+    print(f"{flags.output}: {base.decoder.config.resolution} px {', '.join(base.components)}")

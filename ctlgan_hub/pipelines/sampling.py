@@ -1,0 +1,41 @@
+"""Pictures from random z, which need no photo and no encoder."""
+
+from collections.abc import Iterable, Iterator
+
+import torch
+from PIL import Image
+
+from ctlgan_hub.devices import best_device, fast_precision
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.pipelines.look import Look
+from ctlgan_hub.styles import Style, load_style
+from ctlgan_hub.tensors import to_pictures
+
+
+@torch.no_grad()
+def sample(
+    style: Style | None = None,
+    seeds: Iterable[int] = range(8),
+    truncation: float = 0.7,
+    *,
+    base: Style | None = None,
+    device: torch.device | str | None = None,
+) -> Iterator[Image.Image]:
+    """One picture for each seed, from a style or else a base. A seed shows the same subject in a base and its styles.
+
+    `truncation` runs from 0, the average picture, to 1, the decoder's whole variety.
+
+    Example:
+        >>> next(sample("sketch", [3])).save("stranger.png")
+    """
+    if not 0 <= truncation <= 1:
+        raise CtlganError(f"truncation must be from 0 to 1, not {truncation}")
+    decoder = load_style(style, base).to(device or best_device())
+    mean = decoder.typical_latents()[1].mean(0)
+    for look in (Look(seed=seed) for seed in seeds):
+        # The noise maps take the seed itself, and must not repeat z.
+        z = torch.randn(1, decoder.config.latent_size, generator=torch.Generator().manual_seed(look.seed ^ 2**31))
+        w = mean.lerp(decoder.to_w_plus(z.to(decoder.device)), truncation)
+        with fast_precision(decoder.device):
+            picture = decoder(w, space="w", noise=decoder.make_noise(look.seed))
+        yield to_pictures(look.reshape(picture, decoder))[0]
