@@ -14,13 +14,14 @@ from PIL import Image
 from test_reference import FIXTURES, draw
 from torch import nn
 
-from ctlgan_hub import Decoder, Encoder, pretrained
+from ctlgan_hub import Decoder, Encoder, PortraitPipeline, pretrained
 from ctlgan_hub.convert.psp import encoder_from_psp
 from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.losses.inversion import identity_loss, path1_loss
 from ctlgan_hub.metrics.base_report import evaluate_base
 from ctlgan_hub.metrics.codes import gaussian_fit, plot_codes
 from ctlgan_hub.models.irse import IrSe
+from ctlgan_hub.models.stylegan_discriminator import Discriminator
 from ctlgan_hub.models.sub_encoders import MIXERS
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.trainers.encoder import PRESETS, EncoderTrainer
@@ -163,9 +164,15 @@ def test_an_arcface_file_that_holds_code_is_refused_and_not_run(tmp_path):
             return Path.touch, (tmp_path / "ran",)
 
     (tmp_path / "weights.pth").write_bytes(pickle.dumps(Touch(), 2))
-    with pytest.raises(ModelError, match=r"weights\.pth does not hold"):
+    with pytest.raises(ModelError, match=r"weights\.pth would run"):
         read_arcface(str(tmp_path / "weights.pth"))
     assert not (tmp_path / "ran").exists()
+
+
+def test_another_networks_weights_are_not_taken_for_arcface(tmp_path):
+    torch.save(nn.Linear(2, 2).state_dict(), tmp_path / "other.pth")
+    with pytest.raises(ModelError, match=r"other\.pth does not hold"):
+        read_arcface(str(tmp_path / "other.pth"))
 
 
 def test_the_script_names_a_missing_arcface_file_in_one_line(tmp_path, monkeypatch):
@@ -184,15 +191,18 @@ def test_the_paper_preset_adds_path_2_after_170_000_of_240_000_steps():
 
 def test_a_1024_px_base_gains_an_encoder_and_keeps_its_decoder_and_discriminator(settings, tmp_path):
     base = converted_base(tmp_path / "large", 1024)
-    Path(base, "discriminator").mkdir()
-    Path(base, "discriminator/config.json").write_text("{}")
+    discriminator = Discriminator(1024, (4,) * 9)
+    discriminator.save_pretrained(Path(base, "discriminator"))
 
     encoder = train(replace(settings, base=base))
 
     before, after = (Decoder.from_pretrained(Path(x, "decoder")) for x in (base, settings.output))
     assert (after.fingerprint(), after.config.encoder_fingerprint) == (before.fingerprint(), encoder.fingerprint())
     assert (encoder.config.architecture, encoder.config.latent_count) == ("transformer", 18)
-    assert Path(settings.output, "discriminator/config.json").read_text() == "{}"
+    assert (
+        Discriminator.from_pretrained(Path(settings.output, "discriminator")).fingerprint()
+        == discriminator.fingerprint()
+    )
 
 
 @pytest.mark.parametrize("space", ["z", "w"])
@@ -228,6 +238,8 @@ def test_a_structure_code_is_learned_beside_latents_that_stay_the_same(settings,
 
     assert latents.equal(Encoder.from_pretrained(Path(base, "encoder"))(picture).z_plus)
     assert structure.shape == (1, 16, 32, 32) and not structure.equal(untrained(picture).structure)
+    pipe = PortraitPipeline.from_style(settings.output, device="cpu")
+    assert pipe(f"{settings.faces[0]}/0.png", aligned=True).images[0].size == (256, 256)
 
 
 @pytest.mark.parametrize(

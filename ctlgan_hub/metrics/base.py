@@ -10,11 +10,12 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.faces.regions import Region, from_celeba
 from ctlgan_hub.losses.perceptual import lpips
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
-from ctlgan_hub.models.psp import as_read
+from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.tensors import luminance
 
@@ -29,7 +30,8 @@ def rebuild(encoder: Encoder, decoder: Decoder, photos: Tensor) -> dict[str, Ten
     latents, structure = encoder(photos.to(decoder.device))
     space, noise = encoder.config.space, decoder.make_noise(0)
     codes = ({} if structure is None else {"": structure}) | {f"{space}_plus_": None}
-    return {name: as_read(decoder(latents, x, space=space, noise=noise).clamp(-1, 1)) for name, x in codes.items()}
+    rendered = {name: decoder(latents, x, space=space, noise=noise) for name, x in codes.items()}
+    return {name: resized(x.clamp(-1, 1), SIZE) for name, x in rendered.items()}
 
 
 @torch.no_grad()

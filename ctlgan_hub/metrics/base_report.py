@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.faces.read import Source, list_pictures
 from ctlgan_hub.metrics.base import parsing_iou, rebuild, reconstruction
 from ctlgan_hub.metrics.codes import gaussian_fit, plot_codes, recovery
@@ -16,7 +17,7 @@ from ctlgan_hub.metrics.distribution import distribution_distances, inception_fe
 from ctlgan_hub.metrics.reports import Report
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
-from ctlgan_hub.models.psp import as_read
+from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.styles import load_base
 from ctlgan_hub.tensors import contact_sheet, to_tensor
@@ -100,7 +101,7 @@ def _sample(decoder: Decoder, count: int) -> tuple[Tensor, Tensor]:
     """Seeded z, and their pictures."""
     z = torch.randn(count, decoder.config.latent_size, generator=torch.Generator().manual_seed(0))
     drawn = (decoder(x.to(decoder.device), noise=decoder.make_noise(i)) for i, x in enumerate(z.split(1)))
-    return z, torch.cat([as_read(x.clamp(-1, 1)).cpu() for x in drawn])
+    return z, torch.cat([resized(x.clamp(-1, 1), SIZE).cpu() for x in drawn])
 
 
 def _code_figures(encoder: Encoder, codes: Tensor, z: Tensor, samples: Tensor) -> dict[str, Any]:

@@ -15,11 +15,6 @@ _GRIDS = (64, 32, 16)  # of the pyramid's levels
 _FIRST_LATENTS = (7, 3, 0)  # that each level gives: the coarsest level gives the decoder's first layers
 
 
-def as_read(pictures: Tensor) -> Tensor:
-    """A decoder's pictures, averaged to the size at which they are encoded and compared."""
-    return pictures if pictures.shape[2] == SIDE else F.adaptive_avg_pool2d(pictures, SIDE)
-
-
 class Pyramid(nn.Module):
     """An FPN on an IR-SE network, as wide as its last stage."""
 

@@ -1,11 +1,11 @@
 """What the training of the paper's encoder starts from: ArcFace's weights, and a new encoder or the base's own."""
 
-import pickle
 from pathlib import Path
 from typing import cast
 
 import torch
 
+from ctlgan_hub.convert.files import read_checkpoint
 from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.models import irse
 from ctlgan_hub.models.arcface import ARCFACE_FILE, ARCFACE_REPO, ArcFace
@@ -22,35 +22,24 @@ def read_arcface(file: str) -> ArcFace:
     if not Path(file).is_file():
         fetch = f"hf download {ARCFACE_REPO} {ARCFACE_FILE} --local-dir ."
         raise ModelError(f"the ArcFace weights {file} are missing: run `{fetch}`, or name them with --arcface")
+    state = read_checkpoint(file)
     try:
-        return ArcFace(torch.load(file, "cpu", weights_only=True))
-    except (
-        pickle.UnpicklingError,
-        AttributeError,
-        EOFError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise ModelError(f"--arcface {file} does not hold the plain tensors of an IR-SE ArcFace") from error
+        return ArcFace(state)
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        raise ModelError(f"--arcface {file} does not hold the tensors of an IR-SE ArcFace") from error
 
 
 def starting_encoder(settings: EncoderSettings, decoder: Decoder, arcface: ArcFace | None) -> Encoder:
     """An encoder on pSp's pyramid that fits `decoder`, with a structure code if one is to be learned."""
     settings.refuse("fresh")
-    encoder = _kept(settings) if settings.architecture == "keep" else _new(settings, decoder, arcface)
-    if (encoder.config.latent_count, encoder.config.latent_size) != (decoder.latent_count, decoder.config.latent_size):
-        raise ModelError(f"the encoder of --base {settings.base} does not give the latents that its decoder takes")
+    encoder = _kept(settings, decoder.encoder) if settings.architecture == "keep" else _new(settings, decoder, arcface)
     if "structure" in settings.learn and not encoder.has_structure:
         return _with_structure(encoder, decoder)
     return encoder
 
 
-def _kept(settings: EncoderSettings) -> Encoder:
+def _kept(settings: EncoderSettings, encoder: Encoder | None) -> Encoder:
     settings.refuse("space", "depth")
-    folder = Path(settings.base, "encoder")
-    encoder = Encoder.from_pretrained(folder) if folder.is_dir() else None
     if encoder is None or encoder.config.architecture == "lite":
         raise CtlganError(f"--base {settings.base} has no encoder on pSp's pyramid to keep; --preset paper makes one")
     return encoder

@@ -1,6 +1,5 @@
 """The paper's encoder, trained against a frozen decoder of any size (section 3.2 and appendix E.2)."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +8,11 @@ from PIL import Image
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.losses.inversion import feature_loss, identity_loss, path1_loss, path2_loss, z_predict_loss
 from ctlgan_hub.losses.perceptual import lpips
-from ctlgan_hub.models.decoder import Decoder
-from ctlgan_hub.models.psp import as_read
+from ctlgan_hub.models.base import Base
+from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.tensors import contact_sheet
 from ctlgan_hub.trainers.data import Faces
@@ -31,12 +31,13 @@ class PaperEncoderTrainer(Trainer):
     def __init__(self, run: Run, settings: EncoderSettings) -> None:
         super().__init__()
         if not settings.base:
-            raise CtlganError("--base must name a folder with a decoder/, such as the output of ctlgan convert")
+            raise CtlganError("--base must name a base, such as the output of ctlgan convert")
         if not settings.learn or set(settings.learn) - _PARTS:
             raise CtlganError(f"--learn takes latents, structure or both, not {' '.join(settings.learn)!r}")
         self.run, self.settings = run, settings
         self.arcface = read_arcface(settings.arcface) if settings.arcface else None
-        self.decoder = Decoder.from_pretrained(Path(settings.base, "decoder")).requires_grad_(False).to(run.device)
+        self.base = Base.from_pretrained(settings.base)
+        self.decoder = self.base.decoder.requires_grad_(False).to(run.device)
         self.encoder = starting_encoder(settings, self.decoder, self.arcface)
         self.faces = Faces(settings, settings.batch, 0)
         self.vgg = Vgg(settings.vgg)
@@ -62,7 +63,7 @@ class PaperEncoderTrainer(Trainer):
         pictures, sampled = next(self.batches)[0], self.settings.sampled(moment)
         z = torch.randn(sampled, self.decoder.config.latent_size, device=pictures.device)
         if sampled:
-            pictures = torch.cat([as_read(self.decoder(z)).clamp(-1, 1), pictures])  # path 2a
+            pictures = torch.cat([resized(self.decoder(z), SIZE).clamp(-1, 1), pictures])  # path 2a
         latents, structure = self.encoder.train(self.whole)(pictures)
         terms = self._path_losses(pictures, latents, z) if "latents" in self.settings.learn else {}
         if "structure" in self.settings.learn:
@@ -93,7 +94,7 @@ class PaperEncoderTrainer(Trainer):
         }
 
     def _render(self, latents: Tensor, structure: Tensor | None = None) -> Tensor:
-        return as_read(self.decoder(latents, structure, space=self.encoder.config.space))
+        return resized(self.decoder(latents, structure, space=self.encoder.config.space), SIZE)
 
     def _path1(self, pictures: Tensor, rebuilt: Tensor) -> Tensor:
         return path1_loss(pictures, rebuilt, *self.distances(pictures, rebuilt))
@@ -111,8 +112,6 @@ class PaperEncoderTrainer(Trainer):
         return contact_sheet(rows if structure is None else [*rows, self._render(latents, structure)])
 
     def export(self, folder: Path) -> None:
-        self.encoder.save_pretrained(folder / "encoder")
-        self.decoder.register_to_config(encoder_fingerprint=self.encoder.fingerprint())
-        self.decoder.save_pretrained(folder / "decoder")
-        if (discriminator := Path(self.settings.base, "discriminator")).is_dir():
-            shutil.copytree(discriminator, folder / discriminator.name)
+        self.decoder.register_to_config(encoder_fingerprint=None)  # the encoder has changed since it was paired
+        self.decoder.pair_with(self.encoder)
+        self.base.save_pretrained(folder)
