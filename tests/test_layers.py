@@ -50,6 +50,20 @@ def test_the_order_of_weights_in_memory_changes_no_result_or_update(monkeypatch,
     torch.testing.assert_close(picture, expected, atol=1e-3, rtol=1e-3)
 
 
+def test_a_batch_taken_picture_by_picture_has_the_same_result_and_gradients(monkeypatch):
+    decoder, judge = decoder_with_noise(first_rgb=4), Discriminator(128, (8,) * 6)
+    z, noise = torch.randn(2, 8), decoder.make_noise(0)
+    noise[-1] = torch.randn(2, 1, 128, 128)
+
+    def results():
+        logits = judge(pictures := decoder(z, noise=noise))
+        return pictures, logits, torch.autograd.grad(logits.sum(), [decoder.constant, judge.from_rgb.weight])
+
+    together = results()
+    monkeypatch.setattr(layers, "_LARGE_MAP", 0)
+    torch.testing.assert_close(results(), together, atol=1e-3, rtol=1e-3)
+
+
 @pytest.mark.parametrize(("padding", "stride"), [(1, 1), (2, 1), (1, 2)])
 def test_the_blur_has_first_and_second_derivatives(padding, stride):
     x = torch.randn(1, 2, 6, 6, dtype=torch.float64, generator=torch.Generator().manual_seed(0)).requires_grad_()

@@ -14,7 +14,7 @@ from ctlgan_hub.models.adapter import Adapter
 from ctlgan_hub.models.blocks import Block
 from ctlgan_hub.models.encoder import Encoder, Space
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
-from ctlgan_hub.models.layers import Mapping
+from ctlgan_hub.models.layers import Mapping, one_at_a_time
 
 STRUCTURE_BLOCK = 3  # blocks are 4, 8, 16, 32... px
 _PARTNERS = ("encoder", "source")
@@ -180,7 +180,13 @@ class Decoder(HubModel):
             if structure is not None:
                 features = features.lerp(structure.to(features.dtype), structure_weight)
         assert features is not None
-        return self.fine(features, w, noise, picture, scene, keep_last=False)[0]
+        if not one_at_a_time(w, self.config.widths[-1] * self.config.resolution**2):
+            return self.fine(features, w, noise, picture, scene, keep_last=False)[0]
+        pictures = []
+        for row in (slice(i, i + 1) for i in range(len(w))):
+            under, *maps = (x if x is None or len(x) == 1 else x[row] for x in (picture, *(noise or ())))
+            pictures.append(self.fine(features[row], w[row], maps, under, scene, keep_last=False)[0])
+        return torch.cat(pictures)
 
     def to_w_plus(self, latents: Tensor, space: Space = "z") -> Tensor:
         """One w for each layer, [batch, layers, size]."""

@@ -14,6 +14,11 @@ _LARGE_WEIGHT = 2**20  # values
 _LARGE_MAP = 2**21
 
 
+def one_at_a_time(batch: Tensor, values: int) -> bool:
+    """Whether a batch is faster picture by picture, where one picture's feature map holds so many `values`."""
+    return batch.is_cpu and len(batch) > 1 and values > _LARGE_MAP
+
+
 class EqualisedLinear(nn.Module):
     """A linear layer that stores unit-variance weights and scales them at run time."""
 

@@ -13,9 +13,10 @@ from ctlgan_hub.devices import compute_dtype
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.models.filters import blur, blur_kernel
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
-from ctlgan_hub.models.layers import GAIN, SLOPE, EqualisedLinear
+from ctlgan_hub.models.layers import GAIN, SLOPE, EqualisedLinear, one_at_a_time
 
 GROUP = 4  # pictures that share a minibatch deviation
+_BATCHED_FROM = 64  # px; from there down, the weights outweigh one picture's features
 
 
 class EqualisedConv(nn.Module):
@@ -90,9 +91,12 @@ class Discriminator(HubModel):
     def features(self, pictures: Tensor, side: int) -> Tensor:
         """The feature map of `side` px. The blocks under it are not run."""
         x = pictures.to(compute_dtype(self.from_rgb.weight), memory_format=torch.channels_last)
-        x = F.leaky_relu_(self.from_rgb(x), SLOPE)
-        for block in self.blocks:
-            if x.shape[2] > side:
+        if one_at_a_time(x, self.config.widths[-1] * self.config.resolution**2):
+            x = torch.cat([self.features(picture, max(side, _BATCHED_FROM)) for picture in x.split(1)])
+        else:
+            x = F.leaky_relu_(self.from_rgb(x), SLOPE)
+        for index, block in enumerate(self.blocks):
+            if self.config.resolution >> index == x.shape[2] > side:
                 x = block(x)
         return x
 
