@@ -97,7 +97,8 @@ def test_drawing_gives_a_png_an_svg_and_the_code(client):
 def test_bad_input_gets_a_sentence_without_the_servers_paths(client, tmp_path):
     Image.new("RGB", (200, 200), "teal").save(tmp_path / "wall.png")
     (tmp_path / "notes.jpg").write_text("not a picture")
-    Decoder(widths=(4,) * 7, latent_size=4).save_pretrained(tmp_path / "misfit.zip")
+    lite = load_style("sketch").config.encoder_fingerprint
+    Decoder(widths=(4,) * 7, encoder_fingerprint=lite).save_pretrained(tmp_path / "misfit.zip")
     photo, wall, notes = (handle_file(x) for x in (PHOTO, tmp_path / "wall.png", tmp_path / "notes.jpg"))
     for endpoint, inputs, sentence in [
         ("stylize", [None], "Add a photo first"),

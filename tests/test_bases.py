@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from hub_server import hub  # noqa: F401
 from huggingface_hub import ModelCard
 from PIL import Image
 from test_adapt import losses, moves
+from test_distributed import check
+from test_distributed import launch as launch_processes
 
 from ctlgan_hub import (
     CtlganError,
@@ -107,6 +110,21 @@ def test_the_regularisers_have_stylegan2s_scale(bases, vgg_file):
     # Each of 64 x 64 x 3 pixels is one number of w+, so a unit-variance direction over 64 gives a length of 1.
     penalty = adversary.path_penalty(lambda w: w.view(1, 3, 64, 64), torch.zeros(1, 3, 64 * 64))
     assert (penalty.item(), adversary.path_mean.item()) == pytest.approx((4 * 0.99**2, 0.01), rel=0.05)
+
+
+def test_path_length_survives_fp16s_loss_scaling(bases, vgg_file):
+    trainer = make_trainer(bases["judged"], "tgan", vgg_file)
+    trainer.run.scaler = torch.GradScaler("cpu", 2.0**16)
+    with torch.autocast("cpu", torch.float16):
+        assert trainer.adversary.path_penalty(
+            partial(trainer.decoder, space="w"), torch.randn(2, 14, LATENT)
+        ).isfinite()
+
+
+def test_r1_and_path_length_keep_replicas_equal(tmp_path, vgg_file):
+    flags = ["--exemplars", PHOTO, "--aligned", "--preset", "tgan", "--batch", "2", "--vgg", vgg_file]
+    command = ["adapt.py", *flags, "--base", save_base(rosinality(), tmp_path / "base")]
+    check(*launch_processes({"style": command}, tmp_path, "no")["style"])
 
 
 def test_fsga_compares_the_coarse_layers_too(bases, vgg_file):
@@ -230,6 +248,7 @@ def test_the_built_in_base_keeps_every_preset_as_it_is():
 
 
 def test_bases_and_their_styles_travel_through_the_hub(hub, bases, quick):  # noqa: F811
+    assert ModelCard.load(Path(bases["structure"], "encoder/README.md")).data.license == "other"
     main(["push", bases["structure"], "ann/base"])
     assert load_base("ann/base")[0].fingerprint() == open_base(bases["structure"]).encoder.fingerprint()
     main(["push", bases["judged"], "ann/base"])

@@ -24,7 +24,7 @@ def run(flags: argparse.Namespace) -> None:
     from ctlgan_hub import convert_checkpoint
 
     base = convert_checkpoint(flags.checkpoint, faces=not flags.no_faces, space=flags.space)
-    for model in (base.decoder, *base.components.values()) if flags.credit else ():
-        model.facts = {**model.facts, "checkpoint": flags.credit}
+    if flags.credit:
+        base.decoder.facts = {**base.facts, "checkpoint": flags.credit}
     base.save_pretrained(flags.output)
     print(f"{flags.output}: {base.decoder.config.resolution} px {', '.join(base.components)}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.files import staged
 from ctlgan_hub.hub.pull import opened
-from ctlgan_hub.models.cards import model_card
+from ctlgan_hub.models.cards import inherited, model_card
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
 from ctlgan_hub.models.hub import HubModel
@@ -62,6 +62,7 @@ class Base:
         """Write the base into `folder`, in place of any model that is there."""
         with staged(folder) as scratch:
             for name, model in self.components.items():
+                model.facts = inherited(self.facts) | dict(model.facts)
                 model.save_pretrained(scratch / name, half=half)
             (scratch / "README.md").write_text(model_card("Base", self.facts), encoding="utf-8")
             for name in FOLDERS:

@@ -1,12 +1,14 @@
 """Equation 8's adversarial term as FSGA trains it: with the base's own discriminator, R1 and path length."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ctlgan_hub.devices import compute_dtype
 from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss, path_lengths, r1_penalty
 from ctlgan_hub.models.discriminators import frozen
 from ctlgan_hub.models.stylegan_discriminator import Discriminator, EqualisedConv
@@ -66,10 +68,11 @@ class StyleGanAdversary(nn.Module):
 
     def path_penalty(self, render: Callable[[Tensor], Tensor], w: Tensor) -> Tensor:
         """How far each w+'s path length is from the running mean, weighted for the steps that go without."""
-        pictures = render(w := w if w.requires_grad else w.clone().requires_grad_())
+        # The gradient of a style is a sum over every pixel, which overflows fp16 under loss scaling.
+        with torch.autocast(w.device.type, enabled=False) if compute_dtype(w) == torch.float16 else nullcontext():
+            pictures = render(w := w if w.requires_grad else w.clone().requires_grad_())
         direction = torch.randn_like(pictures) / pictures.shape[2]
         lengths = path_lengths(self.run.gradient((pictures * direction).sum(), w))
         mean = self.run.accelerator.reduce(lengths.detach().mean(), "mean")
-        # Under fp16, a step whose scale overflows is skipped, and must leave no trace.
-        self.path_mean = torch.where(mean.isfinite(), self.path_mean.lerp(mean, PATH_DECAY), self.path_mean)
+        self.path_mean = self.path_mean.lerp(mean, PATH_DECAY)
         return PATH_EVERY * F.mse_loss(lengths, self.path_mean.expand_as(lengths))
