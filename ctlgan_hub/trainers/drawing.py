@@ -229,6 +229,7 @@ class DrawingTrainer(Trainer):
         face = masks[:, SKIN, None] + 0.3 * (masks[:, HAIR, None] + masks[:, CLOTHES, None])
         return {
             "underdrawing": settings.underdrawing * (1 - 0.6 * done) * guides.underdrawing_loss(raw, targets, solid),
+            "lines": 5 * settings.underdrawing * guides.line_loss(raw, targets, regions),
             "coverage": 0.2 * settings.underdrawing * guides.coverage_loss(drawn, targets),
             "background": 2 * guides.background_loss(raw, regions),
             "matching": settings.matching * guides.matching_loss(fake, real, matches),
