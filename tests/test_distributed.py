@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from checkpoints import rosinality, save_base
 
 ROOT = Path(__file__).parent.parent
 
@@ -38,10 +39,13 @@ def notes(tmp_path_factory, tiny_base, vgg_file, faces_folder):
     base = ["--faces", faces_folder, "--base", tiny_base, "--vgg", vgg_file]
     drawings = ["--drawings", faces_folder, "--aligned", "--vgg", vgg_file, "--resolution", "64"]
     adapt = ["adapt.py", "--exemplars", f"{faces_folder}/0.png", "--aligned", "--vgg", vgg_file, "--base", tiny_base]
+    converted = save_base(rosinality(), tmp_path_factory.mktemp("converted") / "base", encoder={})
+    paper = ["--preset", "paper", "--arcface", "", "--dual-from", "0.5", "--base", converted]
     commands = {
         "structure": ["train_base.py", *base, "--batch", "2"],
         "sampler": ["train_base.py", *base, "--batch", "2", "--preset", "lite-sampler"],
         "encoder": ["train_encoder.py", *base, "--batch", "1"],
+        "paper": ["train_encoder.py", *base, *paper, "--batch", "1"],
         "bank": ["train_style_bank.py", *drawings, "--bank-size", "2", "--batch", "3", "--feature-size", "0"],
         "drawing": ["train_drawing.py", *drawings, "--photos", faces_folder, "--no-from-base", "--batch", "1"],
         "adapt": adapt,
@@ -49,7 +53,7 @@ def notes(tmp_path_factory, tiny_base, vgg_file, faces_folder):
     return launch(commands, tmp_path_factory.mktemp("launched"), "no")
 
 
-@pytest.mark.parametrize("script", ["structure", "sampler", "encoder", "bank", "drawing", "adapt"])
+@pytest.mark.parametrize("script", ["structure", "sampler", "encoder", "paper", "bank", "drawing", "adapt"])
 def test_replicas_stay_equal_and_one_process_writes(notes, script):
     check(*notes[script])
 

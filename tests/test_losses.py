@@ -16,10 +16,10 @@ from ctlgan_hub.losses import adversarial, inversion, triplet
 from ctlgan_hub.losses.base import parsing_loss
 from ctlgan_hub.losses.divergence import kl_loss
 from ctlgan_hub.losses.ink import hinge_loss
-from ctlgan_hub.losses.likeness import content_loss, detail_loss
+from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
 from ctlgan_hub.losses.matching import CellBank, Guide, nearest_both_ways
 from ctlgan_hub.losses.perceptual import lpips, unit
-from ctlgan_hub.losses.texture import grams
+from ctlgan_hub.losses.texture import MeanGram, grams
 from ctlgan_hub.losses.tone import Palette, Wash
 from ctlgan_hub.metrics.style import Clusters
 from ctlgan_hub.models.vgg import Vgg
@@ -161,3 +161,31 @@ def test_lpips_cluster_is_the_mean_pairwise_distance_within_clusters():
     for value in (0.0, 1.0, 3.0, 9.0, 11.0, 98.0):
         clusters.add(torch.tensor([value]))
     assert clusters.spread() == pytest.approx(((1 + 9 + 4) / 3 + 4) / 2)
+
+
+def test_mean_gram_pushes_only_the_way_that_portraits_are_wrong_on_average():
+    def last_gradient(offsets):
+        loss = MeanGram([torch.zeros(1, 2)])
+        for offset in offsets * 20:
+            ours = torch.tensor([offset], requires_grad=True)
+            loss([ours]).backward()
+        return ours.grad[0]
+
+    shared, alternating = last_gradient([(0.3, 0.3), (0.3, -0.3)])
+    assert shared > 0.95 and abs(alternating) < 0.1
+
+
+def test_the_shield_keeps_the_picture_and_holds_back_the_gradient_on_teeth():
+    pictures, regions = torch.rand(1, 3, 32, 32, requires_grad=True), torch.zeros(1, len(Region), 8, 8)
+    regions[:, Region.MOUTH, 4:] = 1
+    shielded = shield(pictures, regions)
+    shielded.sum().backward()
+    torch.testing.assert_close(shielded, pictures)
+    assert (pictures.grad[0, 0, 0, 0], pictures.grad[0, 0, -1, 0]) == (1, pytest.approx(0.15))
+
+
+def test_frames_must_stay_whatever_the_tone_around_them():
+    photo, regions = torch.zeros(1, 3, 32, 32), torch.zeros(1, len(Region), 8, 8)
+    photo[:, :, 16], regions[:, Region.GLASSES] = -0.5, 1
+    assert frames_loss(photo, photo + 0.4, regions) == pytest.approx(0, abs=1e-6)
+    assert frames_loss(photo, photo * 0, regions) > 0.01 > frames_loss(photo, photo * 0, regions * 0)

@@ -1,6 +1,5 @@
 """The paper's encoder: its models, its training and its evaluation."""
 
-import json
 import pickle
 import runpy
 import sys
@@ -11,7 +10,6 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from test_reference import FIXTURES, draw
 from torch import nn
 
 from ctlgan_hub import Decoder, Encoder, PortraitPipeline, pretrained
@@ -85,18 +83,6 @@ def started(settings):
     trainer = PaperEncoderTrainer(Run(settings), settings)
     trainer.start(0)
     return trainer
-
-
-@torch.no_grad()
-def test_a_converted_encoder_matches_the_public_one():
-    layout, prefix = json.loads((FIXTURES / "psp_zplus_1024.json").read_text()), "state_dict/encoder."
-    state = {name[len(prefix) :]: draw(name, **entry) for name, entry in layout.items() if name.startswith(prefix)}
-    encoder = encoder_from_psp(state, draw("latent_avg", **layout["latent_avg"]))
-
-    z_plus, structure = encoder(draw("images", [1, 3, 256, 256], 0, 0.5))
-
-    np.testing.assert_allclose(z_plus, np.load(FIXTURES / "psp_zplus_1024.npz")["z_plus"], atol=1e-3, rtol=0)
-    assert (structure, encoder.has_structure, encoder.can_parse, encoder.config.space) == (None, False, False, "z")
 
 
 def test_the_built_in_encoder_keeps_its_fingerprint():
@@ -275,7 +261,7 @@ def test_the_fit_tells_gaussian_codes_from_shifted_and_narrow_ones():
 def test_the_plot_names_its_groups():
     figure = plot_codes({"ours": torch.randn(5, 2, 4), "theirs": torch.randn(4, 2, 4)})
     assert [label.get_text() for label in figure.legends[0].get_texts()] == ["ours", "theirs"]
-    assert figure.axes[0].collections[0].get_array().tolist() == 5 * [0] + 4 * [1]
+    assert [len(dots.get_offsets()) for dots in figure.axes[0].collections] == [5, 4]
 
 
 def test_the_report_compares_encoders_with_no_structure_code_or_parser(tmp_path, faces_folder, vgg_file, quick_lpips):

@@ -8,7 +8,7 @@ from ctlgan_hub.losses.tone import BACKGROUND, SKIN, group_masks
 from ctlgan_hub.tensors import blur, luminance
 
 # The exemplars' beards and hats must not decide how much of every sitter is black.
-_MOST_INK = (0.16, 0.8, 0.6, 1.0)
+_MOST_INK = (0.19, 0.7, 0.6, 1.0)
 
 
 def group(regions: Tensor) -> Tensor:

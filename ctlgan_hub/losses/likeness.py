@@ -6,7 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.tensors import luminance
+from ctlgan_hub.faces.parsing import area
+from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.tensors import blur, luminance
 
 
 def content_loss(source: Sequence[Tensor], output: Sequence[Tensor], weights: Tensor) -> Tensor:
@@ -34,3 +36,16 @@ def detail_loss(source: Tensor, output: Tensor, weights: Tensor) -> Tensor:
         terms.append(1 - F.cosine_similarity(bands[0], bands[1], eps=1e-3).mean())
         a, b = F.avg_pool2d(a, 2), F.avg_pool2d(b, 2)
     return torch.stack(terms).mean()
+
+
+def frames_loss(source: Tensor, output: Tensor, regions: Tensor) -> Tensor:
+    """Around glasses, every thin dark line of the photo is at least as dark, against its surround, in the portrait."""
+    mask = F.interpolate(F.max_pool2d(area(regions, Region.GLASSES), 3, 1, 1), source.shape[2:], mode="bilinear")
+    wanted, drawn = (blur(x, 2.5) - x for x in (luminance(source), luminance(output)))
+    return (mask * (wanted > 0.04) * (wanted - drawn).relu()).mean()
+
+
+def shield(portraits: Tensor, regions: Tensor) -> Tensor:
+    """The same pictures, with less gradient where exemplars rarely have anything to imitate: teeth and glasses."""
+    mask = 0.85 * area(regions, Region.MOUTH) + 0.35 * area(regions, Region.LIPS, Region.GLASSES)
+    return portraits.lerp(portraits.detach(), F.interpolate(mask, portraits.shape[2:], mode="bilinear"))

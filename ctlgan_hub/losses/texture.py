@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 
 def grams(features: Tensor, weights: Tensor | None = None) -> Tensor:
@@ -20,6 +20,26 @@ def grams(features: Tensor, weights: Tensor | None = None) -> Tensor:
 def gram_loss(output: Sequence[Tensor], wanted: Sequence[Tensor]) -> Tensor:
     """The squared distance between `grams`, averaged over pictures and layers."""
     return torch.stack([(a - b).square().sum(1).mean() for a, b in zip(output, wanted, strict=True)]).mean()
+
+
+class MeanGram(nn.Module):
+    """The distance from the running mean of the portraits' `grams` to the exemplars' mean.
+
+    One portrait's matrices depend on its sitter, and pulling each to one target muddles it. Here every portrait is
+    pushed only the way that all of them are wrong.
+    """
+
+    def __init__(self, wanted: Sequence[Tensor]) -> None:
+        super().__init__()
+        self.sizes = [x.numel() for x in wanted]
+        self.wanted = torch.cat(list(wanted), 1)[0]
+        self.error = nn.Buffer(torch.zeros_like(self.wanted))
+
+    def forward(self, output: Sequence[Tensor]) -> Tensor:
+        ours = torch.cat(list(output), 1).mean(0)
+        self.error.lerp_((ours.detach() - self.wanted).nan_to_num(), 0.15)
+        errors = (self.error + ours - ours.detach()).split(self.sizes)
+        return torch.stack([(x.square().sum() + 0.05**2).sqrt() for x in errors]).mean()
 
 
 def range_loss(pictures: Tensor) -> Tensor:

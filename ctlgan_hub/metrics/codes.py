@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from matplotlib.figure import Figure
@@ -10,7 +9,7 @@ from torch import Tensor
 
 from ctlgan_hub.losses.base import prior_loss
 from ctlgan_hub.losses.inversion import z_predict_loss
-from ctlgan_hub.trainers.style_bank import plot_styles
+from ctlgan_hub.plots import tsne_plot
 
 
 def gaussian_fit(z_plus: Tensor) -> dict[str, float]:
@@ -37,10 +36,5 @@ def recovery(z: Tensor, z_plus: Tensor) -> dict[str, float]:
 
 def plot_codes(groups: Mapping[str, Tensor]) -> Figure:
     """The paper's figure 13: one t-SNE of named groups of latents, each [pictures, layers, size]."""
-    owners = np.repeat(np.arange(len(groups)), [len(codes) for codes in groups.values()])
-    figure = plot_styles(torch.cat(list(groups.values())).flatten(1).numpy(), owners, seed=0)
-    legend = figure.legends[0]
-    legend.set_title("")
-    for label, name in zip(legend.get_texts(), groups, strict=True):
-        label.set_text(name)
-    return figure
+    names = [name for name, codes in groups.items() for _ in codes]
+    return tsne_plot(torch.cat(list(groups.values())).flatten(1).numpy(), names)

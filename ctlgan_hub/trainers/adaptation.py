@@ -17,6 +17,7 @@ from ctlgan_hub.faces.parsing import without_false_hair
 from ctlgan_hub.faces.read import Source
 from ctlgan_hub.faces.shape import learn_warp, outline_points
 from ctlgan_hub.hub.facts import recipe_of
+from ctlgan_hub.losses.matching import thinned
 from ctlgan_hub.models.adapter import WARP_GRID
 from ctlgan_hub.models.base import Base
 from ctlgan_hub.models.cards import inherited
@@ -92,7 +93,7 @@ class AdaptTrainer(Trainer):
         self.guidance = Guidance(settings, art, real, valid, typical) if settings.guided else None
         self.adversary: Adversary | StyleGanAdversary
         if opened.discriminator is None:
-            self.adversary = Adversary(real, valid, settings.momentum)
+            self.adversary = Adversary(real, valid, settings)
         else:
             full_size = views(exemplars, run.device, base.config.resolution)[0]
             self.adversary = StyleGanAdversary(run, opened.discriminator, full_size, valid, settings.r1)
@@ -113,11 +114,8 @@ class AdaptTrainer(Trainer):
         self.average.pair_with(base.reader)
 
     def _features(self, pictures: Tensor, depth: int, corner: int = 0) -> list[Tensor]:
-        """A guided run reads relu1_2 at one corner of every 2x2 pixels: at full size, it takes half of a step."""
         first, *rest = self.vgg(pictures, depth)
-        if self.settings.guided:
-            first = first.permute(0, 2, 3, 1)[:, corner // 2 :: 2, corner % 2 :: 2].contiguous().permute(0, 3, 1, 2)
-        return [first, *rest]
+        return [thinned(first, corner) if self.settings.guided else first, *rest]
 
     def start(self, draws: int) -> None:
         self.sources.start(self.run, draws)

@@ -3,28 +3,30 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.losses.ink import Underdrawing, hinge_loss
-from ctlgan_hub.losses.likeness import content_loss, detail_loss
+from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
 from ctlgan_hub.losses.matching import LAYERS, CellBank, Guide
-from ctlgan_hub.losses.texture import gram_loss, grams, ink_loss, range_loss
+from ctlgan_hub.losses.texture import MeanGram, gram_loss, grams, ink_loss, range_loss
 from ctlgan_hub.losses.tone import BACKGROUND, Palette
 from ctlgan_hub.tensors import luminance
 from ctlgan_hub.trainers.recipes import AdaptSettings
 from ctlgan_hub.trainers.sources import Sitters
 
-PORTRAIT_GUIDE = Guide(region=0.5, place=0.3, tone=0.05)
+PAINTING_GUIDE = Guide(region=0.5, place=0.3, tone=0.05)
+DRAWING_GUIDE = Guide(region=0.3, place=0.6, tone=0.0)
 SCENE_GUIDE = Guide(region=0.0, place=0.0, tone=0.12)
 BLOCKING_STEPS = 120  # as a painter does, first lay in the background
 
 
-class Guidance:
+class Guidance(nn.Module):
     def __init__(
         self, settings: AdaptSettings, exemplars: Sitters, features: Sequence[Tensor], valid: Tensor, typical: Sitters
     ) -> None:
+        super().__init__()
         self.settings = settings
         both = (exemplars.pictures, exemplars.regions, valid, typical.pictures, typical.regions)
         self.palette = Palette(*both)
@@ -33,6 +35,7 @@ class Guidance:
         self.underdrawing = Underdrawing(*both) if self.palette.inky else None
         self.bank = CellBank(exemplars.pictures, features, exemplars.regions, valid)
         self.grams = [grams(x, valid).mean(0, keepdim=True) for x in features]
+        self.mean_gram = MeanGram(self.grams)
         self.coverage = valid.mean(0, keepdim=True)
 
     def clamp(self, raw: Tensor) -> Tensor:
@@ -44,7 +47,8 @@ class Guidance:
         keep, shading = self.settings.keep_tone, self.settings.shading
         if scene:
             return self.palette.scene_wash(sitters.pictures, keep).lift(portraits)
-        return self.palette.sitter_wash(sitters.pictures, sitters.regions, keep, shading).lift(portraits)
+        lifted = self.palette.sitter_wash(sitters.pictures, sitters.regions, keep, shading).lift(portraits)
+        return shield(lifted, sitters.regions)
 
     def style_losses(
         self,
@@ -56,14 +60,18 @@ class Guidance:
         step: int,
     ) -> dict[str, Tensor]:
         settings = self.settings
-        guide = SCENE_GUIDE if scene else PORTRAIT_GUIDE
+        guide = SCENE_GUIDE if scene else DRAWING_GUIDE if self.palette.grey else PAINTING_GUIDE
         matches = self.bank.match(sitters.pictures, source, output, sitters.regions, guide)
         terms = {
             "matching": settings.matching * self.bank.feature_loss(output, matches).mean(),
             "colour": settings.colour * self.bank.colour_loss(lifted, matches).mean(),
-            "gram": settings.gram * gram_loss([grams(x, self.coverage) for x in output[:LAYERS]], self.grams),
         }
-        if not scene and self.palette.inky < 1:
+        if settings.mean_gram and not scene:
+            terms["mean_gram"] = settings.mean_gram * self.mean_gram([grams(x) for x in output[:LAYERS]])
+        else:
+            terms["gram"] = settings.gram * gram_loss([grams(x, self.coverage) for x in output[:LAYERS]], self.grams)
+        # In grey there is no hue to drift, and holding each region to its mean tone flattens the strokes.
+        if not scene and self.palette.inky < 1 and (step < BLOCKING_STEPS or not self.palette.grey):
             blocking_in = 8 * max(1 - step / BLOCKING_STEPS, 0) + settings.plain_background
             terms["palette"] = (1 - self.palette.inky) * self.palette.loss(lifted, sitters.regions, blocking_in)
         return terms
@@ -81,6 +89,7 @@ class Guidance:
         }
         if not scene:
             terms["features"] = settings.keep_features * self.palette.feature_loss(photos, portraits, regions)
+            terms["frames"] = 2 * settings.keep_features * frames_loss(photos, portraits, regions)
         return terms
 
     def ink_losses(self, sitters: Sitters, raw: Tensor, scene: bool, done: float) -> dict[str, Tensor]:

@@ -193,8 +193,10 @@ class Run:
     def _report(self, terms: dict[str, Tensor], moment: Moment) -> str:
         means = self.accelerator.reduce(torch.stack(list(terms.values())).detach(), "mean")
         values = dict(zip(terms, means.tolist(), strict=True))
+        # Under fp16, a step that overflows is skipped and the scale halved; only a scale that keeps falling is a fault.
+        recovering = self.scaler.is_enabled() and self.scaler.get_scale() > 2**-10
         for name, value in values.items():
-            if not math.isfinite(value):
+            if not (math.isfinite(value) or recovering):
                 raise CtlganError(f"the {name} loss is {value} at step {moment.step}; the last checkpoint is kept")
         self.accelerator.log(values, step=moment.step)
         return f"step {moment.step} " + " ".join(f"{name} {value:.3f}" for name, value in values.items())

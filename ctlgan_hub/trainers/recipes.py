@@ -23,6 +23,7 @@ class AdaptSettings(RunSettings):
     vgg: str = setting(VGG16, "VGG16 weights: a Hub id or a safetensors file")
     learning_rate: float = setting(0.03, "Adam's rate for the decoder")
     affine_rate: float = setting(0.015, "Adam's rate for the maps from w, which recolour the whole picture at once")
+    head_rate: float = setting(0.003, "Adam's rate for the discriminators on VGG features")
     momentum: float = setting(0.5, "Adam's first beta")
 
     adversarial: float = setting(0.8, "weight of the adversarial loss (eq. 8)")
@@ -42,6 +43,7 @@ class AdaptSettings(RunSettings):
     matching: float = setting(4.0, "weight of guided matching's features")
     colour: float = setting(1.0, "weight of guided matching's colours")
     gram: float = setting(1.0, "weight of the exemplars' Gram matrices")
+    mean_gram: float = setting(0.0, "weight of a loss on the mean of the portraits' Gram matrices, in place of --gram")
     content: float = setting(0.12, "weight of the photo's normalised VGG features")
     detail: float = setting(0.35, "weight of the photo's light and shade")
     keep_features: float = setting(10.0, "weight of the photo's own eyes, teeth and glasses")
@@ -75,6 +77,7 @@ _PAPER = replace(
     batch=4,
     learning_rate=0.002,
     affine_rate=0.002,
+    head_rate=0.001,
     momentum=0.0,
     adversarial=1.0,
     anchor_every=4,

@@ -1,6 +1,5 @@
 """Phase 1 of APDrawing: a style extractor learned by contrast, and a bank of K-means centres (section 3.2)."""
 
-import math
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -8,10 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 from sklearn.cluster import KMeans
-from sklearn.manifold import TSNE
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
@@ -21,6 +18,7 @@ from ctlgan_hub.faces.read import read_picture
 from ctlgan_hub.losses.drawing import contrastive_loss
 from ctlgan_hub.models.style_bank import StyleBank
 from ctlgan_hub.models.weights import read_weights
+from ctlgan_hub.plots import tsne_plot
 from ctlgan_hub.pretrained import VGG16
 from ctlgan_hub.tensors import contact_sheet, to_tensor
 from ctlgan_hub.trainers.drawing_data import HELD, Drawings, DrawingSetSettings
@@ -139,19 +137,10 @@ class StyleBankTrainer(Trainer):
         (folder / "centres").mkdir()
         for entry, row in enumerate(self.nearest[0]):
             self.drawings.picture(row).save(folder / "centres" / f"{entry}.png")
-        plot_styles(points, clusters.labels_, self.settings.seed).savefig(folder / "tsne.png", dpi=120)
+        tsne_plot(points, [f"centre {label}" for label in clusters.labels_], self.settings.seed).savefig(
+            folder / "tsne.png", dpi=120
+        )
 
     def preview(self) -> Image.Image:
         """A column for each centre of the exported bank, with its nearest drawings."""
         return contact_sheet([to_tensor([self.drawings.picture(row) for row in rows]) for rows in self.nearest])
-
-
-def plot_styles(features: np.ndarray, clusters: np.ndarray, seed: int) -> Figure:
-    """The paper's figure 3: t-SNE of the style features, coloured by centre."""
-    points = TSNE(perplexity=min(30, math.sqrt(len(features))), random_state=seed).fit_transform(features)
-    figure = Figure((6, 5), layout="constrained")
-    axes = figure.subplots(subplot_kw={"xticks": [], "yticks": []})
-    dots = axes.scatter(points[:, 0], points[:, 1], 12, clusters, cmap="tab10")
-    handles, labels = dots.legend_elements(num=np.unique(clusters).tolist())
-    figure.legend(handles, labels, title="centre", loc="outside right upper")
-    return figure

@@ -36,14 +36,18 @@ class Anchors(nn.Module):
 class Adversary(nn.Module):
     """The image and patch discriminators as heads on VGG features, for a base that brings none."""
 
-    def __init__(self, real: Sequence[Tensor], valid: Tensor, momentum: float) -> None:
+    def __init__(self, real: Sequence[Tensor], valid: Tensor, settings: AdaptSettings) -> None:
         super().__init__()
-        self.real, self.valid, self.momentum = list(real), valid, momentum
+        self.real, self.valid, self.settings = list(real), valid, settings
         self.patches = FeatureDiscriminator([x[:4] for x in real], 64, [x.shape[2] // 128 for x in real])
         self.images = FeatureDiscriminator([real[-1][:4]], 64, (5,))
 
     def group(self) -> dict[str, Any]:
-        return {"params": list(self.parameters()), "lr": 1e-3, "betas": (self.momentum, 0.99)}
+        return {
+            "params": list(self.parameters()),
+            "lr": self.settings.head_rate,
+            "betas": (self.settings.momentum, 0.99),
+        }
 
     def losses(self, output: Sequence[Tensor], whole: bool) -> dict[str, Tensor]:
         """The decoder's `adversarial`, unweighted, and the discriminator's term."""
