@@ -28,3 +28,5 @@ def exit_on_error() -> Iterator[None]:
         yield
     except (CtlganError, OSError) as error:
         sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,11 +1,25 @@
 """Writes that leave the old file or the new one, and never half of either."""
 
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_PARTS = (
+    "",
+    "decoder",
+    "decoder/source",
+    "encoder",
+    "discriminator",
+    "source",
+    "bank",
+    "generator",
+    "generator/encoder",
+)
+_MODEL_FILES = ("config.json", "diffusion_pytorch_model*", "facts.json", "README.md")
 
 
 @contextmanager
@@ -23,3 +37,25 @@ def staged(folder: str | os.PathLike[str]) -> Iterator[Path]:
             (scratch / file).replace(folder / file)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def staged_models(folder: str | os.PathLike[str]) -> Iterator[Path]:
+    """`staged`, and then the files of any model that was there before, and has not been replaced, are removed."""
+    old = [Path(folder, part) for part in _PARTS if _holds_our_model(Path(folder, part))]
+    files = [file for part in old for pattern in _MODEL_FILES for file in part.glob(pattern)]
+    with staged(folder) as scratch:
+        yield scratch
+        stale = [file for file in files if not (scratch / file.relative_to(folder)).exists()]
+    for file in stale:
+        file.unlink()
+    for part in reversed(old):
+        with suppress(OSError):  # it is not empty
+            part.rmdir()
+
+
+def _holds_our_model(folder: Path) -> bool:
+    try:
+        return {"_class_name", "format_version"} <= set(json.loads((folder / "config.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False

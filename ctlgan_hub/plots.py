@@ -14,6 +14,7 @@ def tsne_plot(features: np.ndarray, groups: Sequence[str], seed: int = 0) -> Fig
     figure = Figure((6, 5), layout="constrained")
     axes = figure.subplots(subplot_kw={"xticks": [], "yticks": []})
     for name in sorted(set(groups)):
-        axes.scatter(*points[np.array(groups) == name].T, s=12, label=name)
+        x, y = points[np.array(groups) == name].T
+        axes.scatter(x, y, s=12, label=name)
     figure.legend(loc="outside right upper")
     return figure

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ctlgan_hub.trainers import harness
 
-plain_fit, plain_staged = harness.Run.fit, harness.staged
+plain_fit, plain_staged = harness.Run.fit, harness.staged_models
 saves = []
 
 
@@ -36,7 +36,7 @@ def fit(run, trainer, on_step=None):
 
 
 harness.Run.fit = fit
-harness.staged = lambda folder: saves.append(folder) or plain_staged(folder)
+harness.staged_models = lambda folder: saves.append(folder) or plain_staged(folder)
 for command in json.loads(sys.argv[1]):
     sys.argv = command
     runpy.run_path(command[0], run_name="__main__")

@@ -189,3 +189,8 @@ def test_frames_must_stay_whatever_the_tone_around_them():
     photo[:, :, 16], regions[:, Region.GLASSES] = -0.5, 1
     assert frames_loss(photo, photo + 0.4, regions) == pytest.approx(0, abs=1e-6)
     assert frames_loss(photo, photo * 0, regions) > 0.01 > frames_loss(photo, photo * 0, regions * 0)
+
+
+def test_grams_of_large_features_fit_in_fp16():
+    features = 10 * torch.rand(1, 4, 128, 128)
+    torch.testing.assert_close(grams(features.half()), grams(features), atol=1e-3, rtol=0)

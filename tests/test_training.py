@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -116,6 +117,14 @@ def test_a_large_folder_is_listed_but_not_read(tmp_path, faces_folder, monkeypat
     monkeypatch.setattr(data, "read_picture", lambda file: reads.append(file) or Image.new("RGB", (256, 256)))
     pictures, _ = data.Faces(data.DataSettings(faces=(str(tmp_path),)), 3, 0)[0]
     assert len(pictures) == 3 and len(reads) < data.SURVEYED + 50
+
+
+def test_a_file_that_goes_bad_during_a_run_is_named_and_passed_over(tmp_path, faces_folder, caplog):
+    folder = data.Folder(shutil.copytree(faces_folder, tmp_path / "faces"))
+    (tmp_path / "faces/0.png").write_bytes(b"")
+    rng = np.random.default_rng(0)
+    assert {folder.draw(rng)[0].name for _ in range(20)} == {"1.png", "2.png", "3.png"}
+    assert "0.png is empty" in caplog.text
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from pathlib import Path
 
 from ctlgan_hub.errors import exit_on_error
@@ -24,6 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     style.add_argument("--style", required=True, help=f"a name, folder or Hub id, or {reports.PENCIL_FILTER}")
     style.add_argument("--exemplars", nargs="+", required=True, help="the artworks that it was learned from")
     style.add_argument("--aligned", action="store_true", help="use the exemplars as they are")
+    style.add_argument("--base", help="the base that reads photos for a fine-tuned generator")
     style.set_defaults(evaluate=reports.evaluate_style)
     base = kinds.add_parser("base", parents=[shared], help="reconstruction, codes, parsing and the FID of samples")
     base.add_argument("--base", default="", help="a folder with encoder/ and decoder/ (default: the built-in base)")
@@ -41,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and os.environ.get("RANK", "0") == "0":  # under a launcher, one process measures
     flags = vars(parse_arguments())
     evaluate, output = flags.pop("evaluate"), flags.pop("output")
     with exit_on_error():

@@ -25,6 +25,7 @@ def run(flags: argparse.Namespace) -> None:
             raise CtlganError(f"--{name} is required")
     from ctlgan_hub import Decoder, adapt
     from ctlgan_hub.hub.pull import split_id
+    from ctlgan_hub.trainers.harness import CHECKPOINT
 
     settings = dict(vars(flags))
     repo_id, tag, public, share = (settings.pop(name) for name in ("push_to_hub", "tag", "public", "push_exemplars"))
@@ -36,6 +37,10 @@ def run(flags: argparse.Namespace) -> None:
     adapt(**settings)
     print(flags.output)
     if repo_id and os.environ.get("RANK", "0") == "0":
+        if Path(flags.output, CHECKPOINT).exists():
+            raise CtlganError(
+                f"the run was stopped, so nothing was pushed; ctlgan push {flags.output} {repo_id} does it"
+            )
         try:
             style = Decoder.from_pretrained(Path(flags.output))
             print(style.push_to_hub(repo_id, tag=tag, private=not public, exemplars=flags.exemplars if share else ()))

@@ -51,7 +51,8 @@ def output_stems(photos: Sequence[Path]) -> list[str]:
 class Job:
     """Made before the models load, so that a missing folder is reported at once."""
 
-    def __init__(self, sources: Sequence[str], folder: Path) -> None:
+    def __init__(self, sources: Sequence[str], folder: Path, others: Sequence[object] = ()) -> None:
+        """`others` are further arguments, such as a reference drawing; those that are files are never overwritten."""
         from ctlgan_hub.faces.read import list_pictures
 
         self.photos = list(dict.fromkeys(Path(str(photo)) for photo in list_pictures(sources)))
@@ -59,6 +60,7 @@ class Job:
         self.inputs = {_identity(photo) for photo in self.photos if photo.exists()}
         if not self.inputs:
             raise PictureError(f"{self.photos[0]} does not exist")
+        self.inputs |= {_identity(Path(x)) for x in others if isinstance(x, str) and Path(x).is_file()}
         if folder.is_file():
             raise CtlganError(f"{folder} is a file; -o takes a folder")
 
@@ -91,7 +93,7 @@ class Job:
 
         path = self.folder / f"{stem}.{'svg' if isinstance(result, str) else 'png'}"
         if path.exists() and _identity(path) in self.inputs:
-            self._fail(f"{path} is one of the photos, so it is not overwritten: choose another -o")
+            self._fail(f"{path} is one of the inputs, so it is not overwritten: choose another -o")
             return
         with staged(self.folder) as scratch:
             if isinstance(result, str):

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    job = batch.Job(flags.photos, flags.output)
+    job = batch.Job(flags.photos, flags.output, (flags.reference, flags.blend_with))
     from ctlgan_hub import DrawingPipeline
 
     pipeline = DrawingPipeline.from_pretrained(flags.model)

@@ -11,6 +11,11 @@ def generator_loss(fake: Sequence[Tensor]) -> Tensor:
     return torch.stack([F.softplus(-logits).mean() for logits in fake]).mean()
 
 
+def unpadded(x: Tensor, valid: Tensor) -> Tensor:
+    """Zero where an exemplar has padding. A judge of whole pictures sees real and drawn ones through the same mask."""
+    return x * F.adaptive_avg_pool2d(valid, x.shape[2]).to(x.dtype)
+
+
 def discriminator_loss(real: Sequence[Tensor], fake: Sequence[Tensor], valid: Tensor | None = None) -> Tensor:
     """`valid` masks the padding out of the real pictures."""
     terms = []

@@ -12,7 +12,7 @@ def grams(features: Tensor, weights: Tensor | None = None) -> Tensor:
     if weights is not None:
         features = features * F.adaptive_avg_pool2d(weights, features.shape[2]).sqrt().to(features.dtype)
     pixels = features.permute(0, 2, 3, 1).flatten(1, 2)
-    matrices = (pixels.detach().mT @ pixels).float()
+    matrices = ((pixels.detach() / pixels.shape[1]).mT @ pixels).float()  # a sum, and not a mean, overflows fp16
     # The matrices are symmetric, so twice the gradient through one factor is the gradient through both.
     return F.normalize((2 * matrices - matrices.detach()).flatten(1), dim=1)
 

@@ -7,24 +7,20 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from ctlgan_hub.devices import best_device
-from ctlgan_hub.faces.align import as_aligned
-from ctlgan_hub.faces.read import Source, list_pictures, read_picture
+from ctlgan_hub.faces.read import list_pictures
 from ctlgan_hub.metrics import sitter
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.style import perceptual_measures
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.pipelines.portrait import PortraitPipeline
 from ctlgan_hub.tensors import contact_sheet, to_tensor
+from ctlgan_hub.trainers.data import read_square
 from ctlgan_hub.trainers.exemplars import read_exemplars, views
 
 LIKENESS_FACES = 200
 PENCIL_FILTER = "pencil-filter"
 
 Report = tuple[dict[str, Any], Image.Image]
-
-
-def _crops(files: Sequence[Source]) -> list[Image.Image]:
-    return [as_aligned(read_picture(file)).crop for file in files]
 
 
 def pencil_filter(photo: Image.Image) -> Image.Image:
@@ -35,19 +31,26 @@ def pencil_filter(photo: Image.Image) -> Image.Image:
 
 
 def evaluate_style(
-    style: str, photos: str, exemplars: Sequence[str], real: str | None, count: int, aligned: bool, vgg: str
+    style: str,
+    photos: str,
+    exemplars: Sequence[str],
+    real: str | None,
+    count: int,
+    aligned: bool,
+    vgg: str,
+    base: str | None = None,
 ) -> Report:
     """`photos` are aligned faces. `real` holds other artworks in the style, for FID and KID."""
-    device, faces = best_device(), _crops(list_pictures(photos)[:count])
+    device, faces = best_device(), [read_square(file) for file in list_pictures(photos)[:count]]
     art, valid = (x.chunk(2)[0] for x in views(read_exemplars(exemplars, aligned), device))
     if style == PENCIL_FILTER:
         portraits = [pencil_filter(face) for face in faces]
     else:
-        portraits = PortraitPipeline.from_style(style)(faces, aligned=True).images
+        portraits = [read_square(x) for x in PortraitPipeline.from_style(style, base=base)(faces, aligned=True).images]
     before, after = to_tensor(faces), to_tensor(portraits)
     figures: dict[str, Any] = {"photos": len(faces)}
     if real:
-        references = inception_features(to_tensor(_crops(list_pictures(real))), device)
+        references = inception_features(to_tensor([*map(read_square, list_pictures(real))]), device)
         figures |= distribution_distances(references, inception_features(after, device))
     figures |= perceptual_measures(Vgg(vgg).to(device), before, after, art, valid)
     figures["likeness"] = sitter.likeness(*(sitter.face_embeddings(x[:LIKENESS_FACES]) for x in (faces, portraits)))

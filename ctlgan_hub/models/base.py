@@ -1,14 +1,12 @@
 """A base: the models that styles start from, as one folder or one Hub repo."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import staged
+from ctlgan_hub.files import staged_models
 from ctlgan_hub.hub.pull import opened
 from ctlgan_hub.models.cards import inherited, model_card
 from ctlgan_hub.models.decoder import Decoder
@@ -60,14 +58,11 @@ class Base:
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, half: bool = False) -> None:
         """Write the base into `folder`, in place of any model that is there."""
-        with staged(folder) as scratch:
+        with staged_models(folder) as scratch:
             for name, model in self.components.items():
                 model.facts = inherited(self.facts) | dict(model.facts)
                 model.save_pretrained(scratch / name, half=half)
             (scratch / "README.md").write_text(model_card("Base", self.facts), encoding="utf-8")
-            for name in FOLDERS:
-                shutil.rmtree(Path(folder, name), ignore_errors=True)
-            Path(folder, Decoder.config_name).unlink(missing_ok=True)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> "Version":
         """Upload the base as one repo, as `Decoder.push_to_hub` does a style."""

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torchvision.models.vgg import cfgs, make_layers
 
+from ctlgan_hub.errors import ModelError
 from ctlgan_hub.models.weights import read_weights
 from ctlgan_hub.pretrained import VGG16
 
@@ -27,7 +28,10 @@ class Vgg(nn.Module):
         super().__init__()
         with torch.device("meta"):
             self.layers = make_layers(cfgs["D"])[:-1]
-        self.layers.load_state_dict(read_weights(source, "features."), assign=True)
+        try:
+            self.layers.load_state_dict(read_weights(source, "features."), assign=True)
+        except RuntimeError as error:
+            raise ModelError(f"--vgg {source} does not hold the weights of vgg16") from error
         self.register_buffer("shift", torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
         self.register_buffer("scale", torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
         package = find_spec("lpips")  # importing it takes seconds

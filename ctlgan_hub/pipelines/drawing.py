@@ -17,7 +17,6 @@ from ctlgan_hub.errors import CtlganError, ModelError, PictureError
 from ctlgan_hub.faces.paper import prepare_drawing
 from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
 from ctlgan_hub.models.drawing import BUILT_IN, DrawingGenerator
-from ctlgan_hub.models.hub import locate
 from ctlgan_hub.models.style_bank import StyleBank
 from ctlgan_hub.pipelines.base import FacePipeline
 from ctlgan_hub.tensors import to_pictures, to_tensor
@@ -61,9 +60,7 @@ class DrawingPipeline(FacePipeline):
         cls, source: str | os.PathLike[str] | None = None, device: torch.device | str | None = None, **options: Any
     ) -> "DrawingPipeline":
         """Open the built-in model, or a folder or Hub repo from `train_drawing.py` or `save_pretrained`."""
-        folder = locate(source or BUILT_IN, **options)
-        bank = StyleBank.from_pretrained(folder, subfolder="bank")
-        return cls(bank, DrawingGenerator.from_pretrained(folder, subfolder="generator")).to(device or best_device())
+        return super().from_pretrained(source or BUILT_IN, **options).to(device or best_device())
 
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
         """Upload both models as a new tagged version, private unless `private=False`."""

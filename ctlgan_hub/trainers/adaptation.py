@@ -89,7 +89,8 @@ class AdaptTrainer(Trainer):
             z = sources.latents(SHOWN if self.as_published else TYPICAL_FACES)
             typical = Sitters.join(map(sources.sitters, z.split(4)))
             real = [torch.cat(x) for x in zip(*(self._features(batch, 4) for batch in pictures.split(2)), strict=True)]
-            self.contrast = Contrast(settings, list(vgg.calibration), self._features(typical.pictures[:1], 5))
+            if settings.triplet:
+                self.contrast = Contrast(settings, list(vgg.calibration), self._features(typical.pictures[:1], 5))
         self.guidance = Guidance(settings, art, real, valid, typical) if settings.guided else None
         self.adversary: Adversary | StyleGanAdversary
         if opened.discriminator is None:

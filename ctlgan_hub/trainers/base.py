@@ -8,6 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from ctlgan_hub.losses.perceptual import lpips
+from ctlgan_hub.models.cards import inherited
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
 from ctlgan_hub.models.vgg import Vgg
@@ -35,6 +36,8 @@ class BaseTrainer(Trainer):
         self.vgg = Vgg(settings.vgg)
         self.encoder = Encoder.from_pretrained(Path(settings.base, "encoder")) if settings.base else Encoder()
         self.decoder = Decoder.from_pretrained(Path(settings.base, "decoder")) if settings.base else Decoder()
+        for model in (self.encoder, self.decoder):
+            model.facts = inherited(model.facts)
         self.perceptual = run.compile(self._perceptual)
 
     def start(self, draws: int) -> None:

@@ -1,18 +1,22 @@
 """Batches streamed from folders. A batch depends only on the seed and its number, so resume is exact."""
 
 import itertools
+import logging
+import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
+from cachetools import LRUCache
 from PIL import Image, ImageOps
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.faces.align import SIZE, Face, as_aligned
+from ctlgan_hub.errors import CtlganError, NoFaceError, PictureError
+from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
+from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.faces.read import Source, list_pictures, read_picture
 from ctlgan_hub.faces.regions import UNLABELLED, cheek_brightness, from_celeba
 from ctlgan_hub.tensors import from_bytes
@@ -22,6 +26,9 @@ from ctlgan_hub.trainers.settings import RunSettings, setting
 
 TONES = 10
 SURVEYED = 400
+MOST_TRIES = 5000
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,25 +55,43 @@ def balance(counts: np.ndarray) -> np.ndarray:
 class Folder:
     """Faces that are read only when drawn. Their mix of skin tones is estimated from a few."""
 
-    def __init__(self, source: Source | Sequence[Source]) -> None:
-        self.files = list_pictures(source)
-        surveyed = self.files[:: -(-len(self.files) // SURVEYED)]
-        self.kept = balance(np.bincount([_tone_bin(read_square(file)) for file in surveyed], minlength=TONES))
+    def __init__(self, source: Source | Sequence[Source], aligned: bool = True) -> None:
+        self.files, self.aligned = list_pictures(source), aligned
+        self.detected: LRUCache[int, list[Face]] = LRUCache(SURVEYED)
+        surveyed = range(0, len(self.files), -(-len(self.files) // SURVEYED))
+        tones = [_tone_bin(face.crop) for row in surveyed for face in self._read(row, SIZE)]
+        if not tones:
+            raise NoFaceError("found no face in --photos; if they are aligned crops, pass --aligned-photos")
+        self.kept = balance(np.bincount(tones, minlength=TONES))
+
+    def _read(self, row: int, size: int) -> list[Face]:
+        if self.aligned:
+            return [as_aligned(read_picture(self.files[row]), size)]
+        if row not in self.detected:
+            picture = read_picture(self.files[row])
+            self.detected[row] = [align(picture, points, size) for points in find_landmarks(picture)]
+        return self.detected[row]
 
     def draw(self, rng: np.random.Generator, size: int = SIZE) -> tuple[Source, Face]:
-        while True:
-            file = self.files[rng.integers(len(self.files))]
-            face = as_aligned(read_picture(file), size)
-            if rng.random() < self.kept[_tone_bin(face.crop)]:
-                return file, face
+        """A damaged file is passed over, since a run that resumed would only meet it again."""
+        for _ in range(MOST_TRIES):
+            row = int(rng.integers(len(self.files)))
+            try:
+                faces = self._read(row, size)
+            except PictureError as error:
+                logger.warning("%s", error)
+                continue
+            if faces and rng.random() < self.kept[_tone_bin((face := faces[rng.integers(len(faces))]).crop)]:
+                return self.files[row], face
+        raise PictureError(f"no face could be read in {MOST_TRIES} draws from the training pictures")
 
 
 class Faces(Dataset[tuple[Tensor, Tensor]]):
     """Item `n` is the whole of batch `n`: `plain` aligned photos, then `varied` pictures of any framing and look."""
 
-    def __init__(self, settings: DataSettings, plain: int, varied: int, crops: Sequence[Source] = ()) -> None:
-        """`crops` are aligned faces held in memory, which count as one more folder."""
-        self.folders = [Folder(folder) for folder in (*settings.faces, crops) if folder]
+    def __init__(self, settings: DataSettings, plain: int, varied: int, aligned: bool = True) -> None:
+        """Photos that are not `aligned` count as one folder, and their faces are found as they are drawn."""
+        self.folders = [Folder(x) for x in settings.faces] if aligned else [Folder(settings.faces, aligned)]
         if not self.folders:
             raise CtlganError("--faces must name at least one folder of aligned faces")
         self.count = sum(len(folder.files) for folder in self.folders)
@@ -112,9 +137,15 @@ class Faces(Dataset[tuple[Tensor, Tensor]]):
             batch_size=None,
             sampler=itertools.count(done * count + run.accelerator.process_index, count),
             num_workers=self.settings.workers,
+            worker_init_fn=_ignore_interrupts,
             pin_memory=run.device.type == "cuda",
         )
         return (_move(pictures, labels, run.device) for pictures, labels in loader)
+
+
+def _ignore_interrupts(_: int) -> None:
+    """Ctrl-C reaches every process, and the run needs its readers until it has saved."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _move(pictures: Tensor, labels: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:

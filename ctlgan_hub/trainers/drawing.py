@@ -21,6 +21,7 @@ from ctlgan_hub.losses.likeness import content_loss, detail_loss
 from ctlgan_hub.losses.matching import describe, thinned
 from ctlgan_hub.losses.texture import gram_loss, grams, range_loss
 from ctlgan_hub.losses.tone import CLOTHES, HAIR, SKIN
+from ctlgan_hub.models.cards import inherited
 from ctlgan_hub.models.discriminators import PatchGan, frozen
 from ctlgan_hub.models.drawing import BUILT_IN, DrawingGenerator, InverseGenerator
 from ctlgan_hub.models.drawing_critics import DrawingCritic
@@ -47,6 +48,8 @@ class References(NamedTuple):
 def start_from_base(settings: DrawingSettings, **config: Any) -> DrawingGenerator:
     """A generator that reads photos with a base's encoder and, at first, paints them back as its decoder does."""
     encoder, decoder = load_base(settings.base)
+    if not encoder.can_parse:
+        raise CtlganError(f"--base {settings.base} is not built like lite, which --from-base needs")
     widths, latent_size = decoder.config.widths[3:], decoder.config.latent_size
     generator = DrawingGenerator(
         widths=widths, latent_size=latent_size, encoder_fingerprint=encoder.fingerprint(), **config
@@ -109,6 +112,9 @@ class DrawingTrainer(Trainer):
                 raise CtlganError(f"--generator {settings.generator} was trained with another --bank")
             if settings.from_base and generator.encoder is None:
                 raise CtlganError(f"--generator {settings.generator} has no base encoder: pass --no-from-base")
+            if generator.config.resolution != settings.resolution:
+                raise CtlganError(f"--generator {settings.generator} needs --resolution {generator.config.resolution}")
+            generator.facts = inherited(generator.facts)
             return generator
         config: dict[str, Any] = {name: getattr(settings, name) for name in ("resolution", "depth", "grey", "use_bank")}
         config.update(code_size=self.bank.centres.shape[0 if settings.use_bank else 1], bank_fingerprint=fingerprint)

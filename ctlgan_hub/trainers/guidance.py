@@ -35,7 +35,7 @@ class Guidance(nn.Module):
         self.underdrawing = Underdrawing(*both) if self.palette.inky else None
         self.bank = CellBank(exemplars.pictures, features, exemplars.regions, valid)
         self.grams = [grams(x, valid).mean(0, keepdim=True) for x in features]
-        self.mean_gram = MeanGram(self.grams)
+        self.mean_gram = MeanGram(self.grams) if settings.mean_gram else None
         self.coverage = valid.mean(0, keepdim=True)
 
     def clamp(self, raw: Tensor) -> Tensor:
@@ -66,7 +66,7 @@ class Guidance(nn.Module):
             "matching": settings.matching * self.bank.feature_loss(output, matches).mean(),
             "colour": settings.colour * self.bank.colour_loss(lifted, matches).mean(),
         }
-        if settings.mean_gram and not scene:
+        if self.mean_gram is not None and not scene:
             terms["mean_gram"] = settings.mean_gram * self.mean_gram([grams(x) for x in output[:LAYERS]])
         else:
             terms["gram"] = settings.gram * gram_loss([grams(x, self.coverage) for x in output[:LAYERS]], self.grams)

@@ -18,18 +18,30 @@ import joblib
 import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.utils import LoggerType
 from PIL import Image
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
+from ctlgan_hub.convert.files import read_checkpoint
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.files import staged
+from ctlgan_hub.files import staged, staged_models
 from ctlgan_hub.trainers.replicas import average_gradients, copy_from_first
 from ctlgan_hub.trainers.settings import RunSettings
 
 CHECKPOINT = "checkpoint.pt"
-_MAY_CHANGE_ON_RESUME = {"output", "steps", "seconds", "resume", "overwrite", "save_every", "log_with", "progress"}
+_MAY_CHANGE_ON_RESUME = {
+    "output",
+    "steps",
+    "seconds",
+    "resume",
+    "overwrite",
+    "save_every",
+    "log_with",
+    "progress",
+    "workers",
+}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,11 +94,7 @@ class Run:
     def __init__(self, settings: RunSettings) -> None:
         self.settings = settings
         self.folder = Path(settings.output) if settings.output else None
-        if settings.resume and not (self.folder and (self.folder / CHECKPOINT).exists()):
-            raise CtlganError(f"--resume needs an unfinished run, and {settings.output!r} has no {CHECKPOINT}")
-        if self.folder and self.folder.exists() and any(self.folder.iterdir()):  # noqa: SIM102
-            if not (settings.resume or settings.overwrite):
-                raise CtlganError(f"{self.folder} is not empty: choose another --output, or pass --overwrite")
+        _check(settings)
         self.accelerator = Accelerator(
             cpu=best_device().type == "cpu", log_with=settings.log_with or None, project_dir=self.folder
         )
@@ -117,6 +125,9 @@ class Run:
     def fit(self, trainer: Trainer, on_step: Callable[[Moment], bool | None] | None = None) -> Moment:
         """Train until the budget ends, `on_step` returns True or the user presses Ctrl-C; then save the result."""
         settings, accelerator = self.settings, self.accelerator
+        if self.folder and accelerator.is_main_process:
+            with staged(self.folder):  # a folder that cannot be written fails now, and not at the first save
+                pass
         trainer.to(self.device)
         optimiser = torch.optim.Adam(trainer.groups(), fused=True)
         rates = [group["lr"] for group in optimiser.param_groups]
@@ -197,32 +208,34 @@ class Run:
         recovering = self.scaler.is_enabled() and self.scaler.get_scale() > 2**-10
         for name, value in values.items():
             if not (math.isfinite(value) or recovering):
-                raise CtlganError(f"the {name} loss is {value} at step {moment.step}; the last checkpoint is kept")
+                raise CtlganError(f"the {name} loss is {value} at step {moment.step}; any earlier save is kept")
         self.accelerator.log(values, step=moment.step)
         return f"step {moment.step} " + " ".join(f"{name} {value:.3f}" for name, value in values.items())
 
     def _save(self, trainer: Trainer, optimiser: torch.optim.Optimizer, moment: Moment) -> None:
         """The result so far and, while there is more to do, a checkpoint."""
         if not all(parameter.isfinite().all() for parameter in trainer.parameters()):
-            raise CtlganError(f"the weights are not finite at step {moment.step}; the last checkpoint is kept")
+            raise CtlganError(f"the weights are not finite at step {moment.step}; any earlier save is kept")
         if self.folder is None or not self.accelerator.is_main_process:
             return
         settings = dataclasses.asdict(self.settings)
-        with staged(self.folder) as scratch:
+        with staged_models(self.folder) as scratch:
             trainer.export(scratch)
             with torch.no_grad(), self.autocast(), torch.backends.cudnn.flags(enabled=True, benchmark=False):
                 trainer.preview().save(scratch / "samples.jpg", quality=92)
             (scratch / "run.json").write_text(json.dumps({**settings, "reached": vars(moment)}, indent=2))
             if moment.done < 1:
                 state: dict[str, Any] = {"trainer": trainer.state_dict(), "optimiser": optimiser.state_dict()}
-                state["settings"] = settings
+                state |= {"settings": settings, "processes": self.accelerator.num_processes}
                 state |= {"scaler": self.scaler.state_dict(), "step": moment.step, "seconds": moment.seconds}
                 torch.save(state, scratch / CHECKPOINT)
         if moment.done >= 1:
             (self.folder / CHECKPOINT).unlink(missing_ok=True)
 
     def _restore(self, trainer: Trainer, optimiser: torch.optim.Optimizer) -> Moment:
-        state = torch.load(Path(self.settings.output) / CHECKPOINT, "cpu", weights_only=True)
+        state = read_checkpoint(Path(self.settings.output) / CHECKPOINT)
+        if state["processes"] != self.accelerator.num_processes:
+            raise CtlganError(f"cannot resume on another number of processes: the run had {state['processes']}")
         for name, value in dataclasses.asdict(self.settings).items():
             if name not in _MAY_CHANGE_ON_RESUME and value != state["settings"].get(name):
                 flag = name.replace("_", "-")
@@ -232,6 +245,27 @@ class Run:
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
         return self._moment(state["step"], state["seconds"])
+
+
+def _check(settings: RunSettings) -> None:
+    """Refuse what would fail late, or destroy the user's files."""
+    folder = Path(settings.output) if settings.output else None
+    if settings.resume and not (folder and (folder / CHECKPOINT).exists()):
+        raise CtlganError(f"--resume needs an unfinished run, and {settings.output!r} has no {CHECKPOINT}")
+    if folder and folder.exists() and any(folder.iterdir()):  # noqa: SIM102
+        if not (settings.resume or settings.overwrite):
+            raise CtlganError(f"{folder} is not empty: choose another --output, or pass --overwrite")
+    for name in ("base", "bank", "generator"):
+        start = getattr(settings, name, "")
+        if (
+            start
+            and folder
+            and Path(start).exists()
+            and folder.resolve() in (place := Path(start).resolve(), place.parent)
+        ):
+            raise CtlganError(f"--output {folder} would overwrite --{name} {start}: choose another")
+    if settings.log_with and settings.log_with not in LoggerType.list():
+        raise CtlganError(f"--log-with takes one of {', '.join(LoggerType.list())}, not {settings.log_with!r}")
 
 
 @torch.no_grad()

@@ -12,6 +12,7 @@ from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.losses.inversion import feature_loss, identity_loss, path1_loss, path2_loss, z_predict_loss
 from ctlgan_hub.losses.perceptual import lpips
 from ctlgan_hub.models.base import Base
+from ctlgan_hub.models.cards import inherited
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.tensors import contact_sheet
@@ -39,6 +40,8 @@ class PaperEncoderTrainer(Trainer):
         self.base = Base.from_pretrained(settings.base)
         self.decoder = self.base.decoder.requires_grad_(False).to(run.device)
         self.encoder = starting_encoder(settings, self.decoder, self.arcface)
+        for model in (self.encoder, self.decoder):
+            model.facts = inherited(model.facts)
         self.faces = Faces(settings, settings.batch, 0)
         self.vgg = Vgg(settings.vgg)
         self.distances = run.compile(self._distances)

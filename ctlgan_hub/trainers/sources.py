@@ -1,18 +1,14 @@
 """The pictures that a style is practised on: samples of the base, and the user's photos."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from PIL import Image
 from torch import Tensor
 
-from ctlgan_hub.errors import NoFaceError
-from ctlgan_hub.faces.align import SIZE, align
-from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.faces.parsing import with_beards
-from ctlgan_hub.faces.read import list_pictures, read_picture
 from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder, Space
@@ -57,18 +53,8 @@ class Sources:
         self.faces: Faces | None = None
         self.photos: Iterator[tuple[Tensor, Tensor]] | None = None
         if settings.photos:
-            folders, crops = (settings.photos, []) if settings.aligned_photos else ((), self._crops(settings.photos))
-            data = DataSettings(faces=folders, seed=settings.seed, workers=settings.workers)
-            self.faces = Faces(data, settings.batch, 0, crops)
-
-    def _crops(self, photos: Sequence[str]) -> list[Image.Image]:
-        crops = []
-        for file in list_pictures(photos):
-            picture = read_picture(file)
-            crops += [align(picture, points).crop for points in find_landmarks(picture)]
-        if not crops:
-            raise NoFaceError("found no face in --photos; if they are aligned crops, pass --aligned-photos")
-        return crops
+            data = DataSettings(faces=settings.photos, seed=settings.seed, workers=settings.workers)
+            self.faces = Faces(data, settings.batch, 0, settings.aligned_photos)
 
     def start(self, run: Run, draws: int) -> None:
         self.photos = self.faces.stream(run, draws) if self.faces else None

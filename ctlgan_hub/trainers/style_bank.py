@@ -84,6 +84,8 @@ class StyleBankTrainer(Trainer):
             raise CtlganError(f"--vgg {settings.vgg} does not hold the weights of {settings.backbone}") from error
         self.drawings = Drawings(settings)
         count = len(self.drawings.files)
+        if not settings.bank_size:
+            raise CtlganError("--bank-size must be at least 1")
         if count < max(settings.bank_size, 2):
             raise CtlganError(f"--bank-size {settings.bank_size} needs as many drawings, and {count} were given")
         if settings.batch < 2:

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ctlgan_hub.devices import compute_dtype
-from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss, path_lengths, r1_penalty
+from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss, path_lengths, r1_penalty, unpadded
 from ctlgan_hub.models.discriminators import frozen
 from ctlgan_hub.models.stylegan_discriminator import Discriminator, EqualisedConv
 from ctlgan_hub.trainers.harness import Run
@@ -53,11 +53,14 @@ class StyleGanAdversary(nn.Module):
 
     def losses(self, portraits: Tensor, whole: bool, step: int) -> dict[str, Tensor]:
         """The decoder's `adversarial`, unweighted, and the discriminator's terms."""
+        rows = torch.randint(len(self.real), (len(portraits),), device=self.real.device)
+        real = self.real[rows]
+        if whole:
+            real, portraits = (unpadded(x, self.valid[rows]) for x in (real, portraits))
         with frozen(self):
             fooled = generator_loss([self(portraits, whole)])
-        rows = torch.randint(len(self.real), (len(portraits),), device=self.real.device)
         regularised = self.r1 > 0 and step % R1_EVERY == 0
-        real = self.real[rows].requires_grad_(regularised)
+        real.requires_grad_(regularised)
         # Two passes, since the minibatch deviation must not mix real pictures with drawn ones.
         on_real, on_drawn = self(real, whole), self(portraits.detach(), whole)
         terms = {"adversarial": fooled, "discriminator": discriminator_loss([on_real], [on_drawn], self.valid[rows])}

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ctlgan_hub.losses import triplet
-from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss
+from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss, unpadded
 from ctlgan_hub.losses.divergence import kl_loss
 from ctlgan_hub.models.decoder import STRUCTURE_BLOCK, Decoder
 from ctlgan_hub.models.discriminators import FeatureDiscriminator, frozen
@@ -54,9 +54,12 @@ class Adversary(nn.Module):
         judge, layers = (self.images, slice(3, 4)) if whole else (self.patches, slice(4))
         count = len(output[0])
         rows = torch.randint(len(self.valid), (count,), device=self.valid.device)
+        real, drawn = [x[rows] for x in self.real[layers]], output[layers]
+        if whole:
+            real, drawn = ([unpadded(x, self.valid[rows]) for x in maps] for maps in (real, drawn))
         with frozen(judge):
-            fooled = generator_loss(judge(output[layers]))
-        both = judge([torch.cat([a[rows], b.detach()]) for a, b in zip(self.real[layers], output[layers], strict=True)])
+            fooled = generator_loss(judge(drawn))
+        both = judge([torch.cat([a, b.detach()]) for a, b in zip(real, drawn, strict=True)])
         judged = discriminator_loss([x[:count] for x in both], [x[count:] for x in both], self.valid[rows])
         return {"adversarial": fooled, "discriminator": judged}
 
