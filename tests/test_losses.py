@@ -15,7 +15,7 @@ from ctlgan_hub.faces.regions import UNLABELLED, Region
 from ctlgan_hub.losses import adversarial, inversion, triplet
 from ctlgan_hub.losses.base import parsing_loss
 from ctlgan_hub.losses.divergence import kl_loss
-from ctlgan_hub.losses.ink import hinge_loss
+from ctlgan_hub.losses.ink import hinge_loss, line_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
 from ctlgan_hub.losses.matching import CellBank, Guide, nearest_both_ways
 from ctlgan_hub.losses.perceptual import lpips, unit
@@ -194,3 +194,10 @@ def test_frames_must_stay_whatever_the_tone_around_them():
 def test_grams_of_large_features_fit_in_fp16():
     features = 10 * torch.rand(1, 4, 128, 128)
     torch.testing.assert_close(grams(features.half()), grams(features), atol=1e-3, rtol=0)
+
+
+def test_only_a_missing_thin_line_costs_line_loss():
+    paper, line = torch.ones(2, 1, 1, 32, 32)
+    line[..., 16] = -1
+    assert line_loss(paper, line) > 0.05
+    assert line_loss(line, line) == line_loss(-paper, line) == line_loss(paper, -paper) == 0

@@ -93,10 +93,9 @@ def underdrawing_loss(drawings: Tensor, targets: Tensor, solid: Tensor) -> Tenso
     return coarse.lerp(3 * hinge_loss(drawings, targets), solid).mean()
 
 
-def line_loss(drawings: Tensor, targets: Tensor, regions: Tensor) -> Tensor:
-    """The target's thin lines in and around the face must be drawn, even where the drawing has gone past white."""
-    face = enlarge(F.max_pool2d(group(regions)[:, SKIN, None], 3, 1, 1))
-    return (face * (blur(targets, 2.0) - targets - 0.03).relu() * (drawings - targets).relu()).mean()
+def around_face(regions: Tensor) -> Tensor:
+    """A mask of the face and its outline."""
+    return enlarge(F.max_pool2d(group(regions)[:, SKIN, None], 3, 1, 1))
 
 
 def background_loss(drawings: Tensor, regions: Tensor) -> Tensor:

@@ -70,3 +70,8 @@ class Underdrawing:
 def hinge_loss(tones: Tensor, drawing: Tensor) -> Tensor:
     """One value a picture. On unclamped tones, it still pulls on a pixel that has gone past the wrong end."""
     return (drawing.abs() * (1 - drawing.sign() * tones).relu()).mean((1, 2, 3))
+
+
+def line_loss(tones: Tensor, drawing: Tensor, mask: Tensor | float = 1.0) -> Tensor:
+    """An underdrawing's thin lines must be drawn. They have too few pixels to count in any other loss."""
+    return (mask * (blur(drawing, 2.0) - drawing - 0.03).relu() * (tones - drawing).relu()).mean()

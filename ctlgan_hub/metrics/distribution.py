@@ -20,7 +20,8 @@ class _Given(nn.Identity):
 
 @torch.no_grad()
 def inception_features(pictures: Tensor, device: torch.device) -> Tensor:
-    network: Any = timm.create_model(INCEPTION, pretrained=True, num_classes=0).eval().to(device)
+    network: Any = timm.create_model(INCEPTION, pretrained=True, num_classes=0).eval()
+    network.to(device, memory_format=torch.channels_last)
     mean, deviation = (
         torch.tensor(network.pretrained_cfg[key], device=device)[:, None, None] for key in ("mean", "std")
     )

@@ -16,7 +16,7 @@ from ctlgan_hub.faces.parsing import with_beards
 from ctlgan_hub.losses import drawing as paper
 from ctlgan_hub.losses import drawing_guides as guides
 from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss
-from ctlgan_hub.losses.ink import group
+from ctlgan_hub.losses.ink import group, line_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss
 from ctlgan_hub.losses.matching import describe, thinned
 from ctlgan_hub.losses.texture import gram_loss, grams, range_loss
@@ -235,7 +235,7 @@ class DrawingTrainer(Trainer):
         face = masks[:, SKIN, None] + 0.3 * (masks[:, HAIR, None] + masks[:, CLOTHES, None])
         return {
             "underdrawing": settings.underdrawing * (1 - 0.6 * done) * guides.underdrawing_loss(raw, targets, solid),
-            "lines": 5 * settings.underdrawing * guides.line_loss(raw, targets, regions),
+            "lines": 5 * settings.underdrawing * line_loss(raw, targets, guides.around_face(regions)),
             "coverage": 0.2 * settings.underdrawing * guides.coverage_loss(drawn, targets),
             "background": 2 * guides.background_loss(raw, regions),
             "matching": settings.matching * guides.matching_loss(fake, real, matches),

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.losses.ink import Underdrawing, hinge_loss
+from ctlgan_hub.losses.ink import Underdrawing, hinge_loss, line_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
 from ctlgan_hub.losses.matching import LAYERS, CellBank, Guide
 from ctlgan_hub.losses.texture import MeanGram, gram_loss, grams, ink_loss, range_loss
@@ -99,5 +99,6 @@ class Guidance(nn.Module):
         if self.underdrawing is not None:
             drawing = self.underdrawing.draw(sitters.pictures, None if scene else sitters.regions)
             following = 8 * (1 - 0.8 * done) * hinge_loss(luminance(raw), drawing).mean()
+            terms["lines"] = inky * 3 * line_loss(luminance(raw), drawing)
             terms["ink"] = inky * (following + done * ink_loss(raw.clamp(-1, 1)))
         return terms
