@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
 from ctlgan_hub import pretrained
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import staged
+from ctlgan_hub.files import finish_saves, staged
 from ctlgan_hub.hub.pull import locate
 from ctlgan_hub.models.base import Base
 from ctlgan_hub.models.decoder import Decoder, holds_base
 from ctlgan_hub.models.encoder import Encoder
+from ctlgan_hub.models.hub import naming_damage
+from ctlgan_hub.models.weights import read_tensors
 
 Style = str | os.PathLike[str] | Decoder
 
@@ -87,17 +89,21 @@ def _on_base(decoder: Decoder, base: Decoder) -> Decoder:
 
 
 def _is_saved(path: Path) -> bool:
+    finish_saves(path)
     return (path / Decoder.config_name).exists() or holds_base(path) or (path.suffix == ".zip" and path.is_file())
 
 
 def _built_in(name: str) -> Decoder:
+    finish_saves(pretrained.STYLES)
     styles = pretrained.built_in_styles()
     if name not in styles:
         raise ModelError(f"{name!r} is not a saved style's folder or zip file, a Hub id or one of {', '.join(styles)}")
     base = _shared_base(pretrained.BASE)[1]
-    with torch.random.fork_rng(devices=[]):
-        decoder = Decoder.from_config(base.config, **styles[name]["config"])
-    decoder.load_state_dict(base.state_dict() | load_file(pretrained.STYLES / f"{name}.safetensors"))
+    with naming_damage(pretrained.STYLES, f"cannot open the built-in style {name}, so reinstall ctlgan-hub: "):
+        with torch.random.fork_rng(devices=[]):
+            decoder = Decoder.from_config(base.config, **styles[name]["config"])
+        decoder.load_state_dict(base.state_dict() | read_tensors(pretrained.STYLES / f"{name}.safetensors"))
+        decoder.check_finite()
     decoder.facts = {key: value for key, value in styles[name].items() if key not in ("config", "exemplars")}
     return decoder.eval()
 

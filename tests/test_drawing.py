@@ -33,10 +33,10 @@ def shared(drawings, vgg_file):
     return {"drawings": [str(drawings)], "aligned": True, "vgg": vgg_file, "progress": False}
 
 
-def train_bank(folder, shared, **changes):
+def train_bank(folder, shared, stop=None, **changes):
     settings = resolve(style_bank.PRESETS, "lite", **shared, output=str(folder), resolution=64, depth=3, **changes)
     run = Run(settings)
-    run.fit(style_bank.StyleBankTrainer(run, settings))
+    run.fit(style_bank.StyleBankTrainer(run, settings), stop)
     return folder
 
 
@@ -78,6 +78,27 @@ def test_the_bank_separates_thin_strokes_from_thick_and_writes_its_figures(bank,
 def test_without_a_projection_the_backbone_itself_is_trained(tmp_path, shared, bank):
     tuned = StyleBank.from_pretrained(train_bank(tmp_path, shared, steps=1, bank_size=2, feature_size=0))
     assert not tuned.layers[0].weight.equal(StyleBank.from_pretrained(bank).layers[0].weight)
+
+
+@pytest.mark.parametrize("feature_size", [12, 0])
+def test_a_resumed_bank_ends_as_an_unbroken_one(tmp_path, shared, feature_size):
+    def train(name, **changes):
+        folder = train_bank(tmp_path / name, shared, steps=2, bank_size=2, feature_size=feature_size, **changes)
+        return StyleBank.from_pretrained(folder).fingerprint()
+
+    assert train("a", stop=lambda now: True) != train("b") == train("a", resume=True)
+
+
+@pytest.mark.parametrize("preset", ["lite", "paper"])
+def test_a_resumed_generator_ends_as_an_unbroken_one(make_trainer, tiny_base, tmp_path, monkeypatch, preset):
+    def train(name, stop=None, **changes):
+        trainer = make_trainer(preset, output=str(tmp_path / name), steps=2, **size, **changes)
+        trainer.run.fit(trainer, stop)
+        return DrawingPipeline.from_pretrained(tmp_path / name).generator.fingerprint()
+
+    monkeypatch.setattr(drawing.DrawingTrainer, "preview", lambda self: Image.new("RGB", (4, 4)))
+    size = {"base": tiny_base} if preset == "lite" else {"resolution": 64}
+    assert train("a", lambda now: True) != train("b") == train("a", resume=True)
 
 
 def test_a_bank_larger_than_the_set_is_refused(tmp_path, shared):

@@ -129,6 +129,13 @@ def test_exemplars_are_uploaded_when_asked_for(hub, training):
     assert not hub.repos["ann/mine"].private
 
 
+def test_what_a_killed_save_left_is_not_pushed(hub, style, tmp_path):
+    style.save_pretrained(tmp_path / "mine")
+    style.save_pretrained(tmp_path / "mine/.partial-ctlgan-x/new")
+    main(["push", str(tmp_path / "mine"), "ann/mine"])
+    assert "config.json" in (files := hub.repos["ann/mine"].files()) and not any("partial" in path for path in files)
+
+
 def test_the_command_pushes_any_kind_of_model(hub, style):
     main(["push", str(FIXTURE / "encoder"), "ann/encoder"])
     main(["push", str(FIXTURE), "ann/mine", "--encoder", "ann/encoder@v1"])

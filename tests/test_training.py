@@ -22,6 +22,7 @@ from ctlgan_hub.styles import load_base
 from ctlgan_hub.trainers import data
 from ctlgan_hub.trainers.base import BaseSettings
 from ctlgan_hub.trainers.data import balance
+from ctlgan_hub.trainers.encoder import EncoderSettings, EncoderTrainer
 from ctlgan_hub.trainers.harness import Run, Trainer
 from ctlgan_hub.trainers.sampler import SamplerTrainer
 from ctlgan_hub.trainers.settings import RunSettings
@@ -136,16 +137,19 @@ def base_settings(tiny_base, vgg_file, faces_folder, tmp_path):
     return BaseSettings(base=tiny_base, vgg=vgg_file, steps=2, progress=False, **folders)
 
 
-@pytest.mark.parametrize("stage", [StructureTrainer, SamplerTrainer])
+@pytest.mark.parametrize("stage", [StructureTrainer, SamplerTrainer, EncoderTrainer])
 def test_base_stages_resume_exactly(stage, base_settings, tmp_path):
     def train(name, stop=None, **changes):
         settings = replace(base_settings, output=str(tmp_path / name), **changes)
+        if stage is EncoderTrainer:
+            settings = EncoderSettings(**vars(settings))
         run = Run(settings)
         run.fit(stage(run, settings), stop)
         return [model.state_dict() for model in load_base(tmp_path / name)]
 
     stopped, unbroken = train("a", lambda now: True), train("b")
-    assert not stopped[1]["constant"].equal(unbroken[1]["constant"])
+    part, name = (0, "sub_encoder.queries") if stage is EncoderTrainer else (1, "constant")
+    assert not stopped[part][name].equal(unbroken[part][name])
     torch.testing.assert_close(train("a", resume=True), unbroken, atol=0, rtol=0)
 
 

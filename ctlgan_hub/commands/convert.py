@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.files import is_occupied
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> None:
     if flags.output.is_file():
         raise CtlganError(f"{flags.output} is a file; -o takes a folder")
-    if flags.output.exists() and any(flags.output.iterdir()) and not flags.overwrite:
+    if is_occupied(flags.output) and not flags.overwrite:
         raise CtlganError(f"{flags.output} is not empty: choose another -o, or pass --overwrite")
     from ctlgan_hub import convert_checkpoint
 

@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ctlgan_hub.files import finish_saves
+
 
 def add_version_flags(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--tag", help="the version's name (default: v1, then v2 and so on)")
@@ -40,6 +42,7 @@ def _open(source: str) -> Any:
     from ctlgan_hub.hub.pull import read_json
     from ctlgan_hub.models.decoder import holds_base
 
+    finish_saves(source)
     if Path(source, "generator").is_dir():
         return DrawingPipeline.from_pretrained(source)
     if holds_base(Path(source)):

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.files import staged
+from ctlgan_hub.files import staged_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +27,6 @@ def run(flags: argparse.Namespace) -> None:
 
     seeds = range(flags.seed, flags.seed + flags.count)
     for seed, picture in zip(seeds, sample(flags.style, seeds, flags.truncation, base=flags.base), strict=True):
-        with staged(flags.output) as scratch:
-            picture.save(scratch / (name := f"seed{seed:04}.png"), compress_level=1)
-        print(flags.output / name, flush=True)
+        with staged_file(file := flags.output / f"seed{seed:04}.png") as scratch:
+            picture.save(scratch, compress_level=1)
+        print(file, flush=True)

@@ -1,11 +1,12 @@
-"""What a config must pass before any memory is spent on the model that it describes."""
+"""What a config and its weight files must pass before any memory is spent on the model."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from ctlgan_hub.errors import ModelError
@@ -31,11 +32,21 @@ def check_sizes(config: Mapping[str, Any]) -> None:
             raise ModelError(f"its widths are too large for {config['resolution']} px")
 
 
+@contextmanager
+def open_weights(file: Path) -> Iterator[Any]:
+    """`safe_open`, with an error that names the file."""
+    try:
+        with safe_open(file, "pt") as weights:
+            yield weights
+    except SafetensorError as error:
+        raise ModelError(f"{file} is damaged or cut short ({error})") from error
+
+
 def check_shapes(skeleton: nn.Module, files: Iterable[Path]) -> None:
     """Compare a model on the meta device with the headers of its weights, which then bound its size."""
     stored: dict[str, list[int]] = {}
     for file in files:
-        with safe_open(file, "pt") as weights:
+        with open_weights(file) as weights:
             stored |= {name: weights.get_slice(name).get_shape() for name in weights.keys()}  # noqa: SIM118
     wanted = {name: list(tensor.shape) for name, tensor in skeleton.state_dict().items()}
     for fault, names in (("Missing", wanted.keys() - stored.keys()), ("Unexpected", stored.keys() - wanted.keys())):

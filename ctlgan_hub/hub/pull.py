@@ -13,11 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import cached_assets_path, snapshot_download
-from huggingface_hub.errors import DryRunError, HfHubHTTPError, RepositoryNotFoundError, RevisionNotFoundError
+from huggingface_hub.errors import (
+    DryRunError,
+    HfHubHTTPError,
+    OfflineModeIsEnabled,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils import httpx
 
-from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import staged
+from ctlgan_hub.errors import ModelError, naming_a_full_disk
+from ctlgan_hub.files import finish_saves, staged
 
 PINS = "pins.json"  # names the subfolders that are other repos, each at one commit
 PARTS = ("encoder", "bank", "generator")
@@ -66,6 +72,10 @@ def hub_errors(action: str) -> Iterator[None]:
             cause = "there is no such repo, or it is private and needs a token that can reach it"
         elif isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
             cause = "the Hub refused; use a token with access to it"
+        elif any(isinstance(x, httpx.TransportError) for x in (error, error.__cause__)):
+            cause = "the Hub cannot be reached; check the network"
+        elif any(isinstance(x, OfflineModeIsEnabled) for x in (error, error.__cause__)):
+            cause = "that needs the network, and HF_HUB_OFFLINE is set"
         raise ModelError(f"cannot {action}: {cause}") from raised
 
 
@@ -109,6 +119,7 @@ def _link(source: str, target: str) -> None:
 
 def locate(source: str | os.PathLike[str], **options: Any) -> Path:
     """A local folder as it is, or a Hub repo in the cache."""
+    finish_saves(source)
     if Path(source).is_dir():
         return Path(source)
     if not isinstance(source, str) or not _HUB_ID.fullmatch(source):
@@ -125,7 +136,7 @@ def opened(source: str | os.PathLike[str], **options: Any) -> Iterator[Path]:
     name, most = Path(source).name, options.get("most_bytes") or LARGEST_ZIP
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            with zipfile.ZipFile(source) as archive:
+            with naming_a_full_disk(tempfile.gettempdir()), zipfile.ZipFile(source) as archive:
                 members = [x for x in archive.infolist() if x.filename.endswith(SUFFIXES)]
                 if len(members) > 200 or sum(x.file_size for x in members) > most:
                     raise ModelError(f"{name} unpacks to more than {most // 10**6} MB or 200 files")

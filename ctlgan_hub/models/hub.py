@@ -4,8 +4,8 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,7 +18,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import staged
+from ctlgan_hub.files import staged, staged_file
 from ctlgan_hub.hub.checks import check_shapes, check_sizes
 from ctlgan_hub.hub.facts import FACTS, read_facts
 from ctlgan_hub.hub.pull import locate, opened, read_json
@@ -27,7 +27,7 @@ from ctlgan_hub.models.cards import model_card
 if TYPE_CHECKING:
     from ctlgan_hub.hub.push import Version
 
-__all__ = ["FORMAT_VERSION", "WEIGHTS", "HubModel", "locate"]
+__all__ = ["FORMAT_VERSION", "WEIGHTS", "HubModel", "locate", "naming_damage"]
 
 FORMAT_VERSION = 1
 WEIGHTS = "diffusion_pytorch_model"
@@ -66,7 +66,7 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
 
     @classmethod
     def _load(cls: type[Model], folder: Path) -> Model:
-        try:
+        with naming_damage(folder):
             config = read_json(folder / cls.config_name)
             if config["_class_name"] != cls.__name__:
                 raise ModelError(f"it holds a {config['_class_name']}")
@@ -80,19 +80,20 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
             with torch.random.fork_rng(devices=[]):
                 model = cls(**arguments)
             model.load_state_dict({k: v for file in files for k, v in load_file(file).items()})
-            if not all(parameter.sum().isfinite() for parameter in model.parameters()):
-                raise ModelError("its weights are not finite")
+            model.check_finite()
             model.facts = read_facts(folder)
-        except _DAMAGE as error:
-            raise ModelError(" ".join(str(error).replace(f"{folder}{os.sep}", "").split())[:300]) from error
         return model.eval()
+
+    def check_finite(self) -> None:
+        if not all(parameter.sum().isfinite() for parameter in self.parameters()):
+            raise ModelError("its weights are not finite")
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, half: bool = False, **_: Any) -> None:  # type: ignore[override]
         """Write the model into `folder`, or as one file if that ends in `.zip`; `half` stores its weights as fp16."""
         if (file := Path(folder)).suffix == ".zip":
-            with tempfile.TemporaryDirectory() as unpacked, staged(file.parent) as scratch:
-                self.save_pretrained(unpacked, half=half)
-                shutil.make_archive(str(scratch / file.stem), "zip", unpacked)
+            with staged_file(file) as scratch:
+                self.save_pretrained(unpacked := scratch.with_name("unpacked"), half=half)
+                shutil.make_archive(str(scratch.with_suffix("")), "zip", unpacked)
             return
         with staged(folder) as scratch:
             self._write(scratch, half)
@@ -130,6 +131,15 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
                 digest.update(name.encode())
                 digest.update(tensor.to("cpu", torch.float16).contiguous().numpy().data)
         return digest.hexdigest()[:16]
+
+
+@contextmanager
+def naming_damage(folder: Path, prefix: str = "") -> Iterator[None]:
+    """Turn whatever reading a model from `folder` raises into one line."""
+    try:
+        yield
+    except _DAMAGE as error:
+        raise ModelError(prefix + " ".join(str(error).replace(f"{folder}{os.sep}", "").split())[:300]) from error
 
 
 def _weight_files(folder: Path) -> list[Path]:

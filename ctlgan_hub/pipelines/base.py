@@ -8,9 +8,10 @@ from diffusers.pipelines.pipeline_utils import DiffusionPipeline
 from PIL import Image
 
 from ctlgan_hub.devices import best_device
-from ctlgan_hub.errors import NoFaceError
+from ctlgan_hub.errors import CtlganError, NoFaceError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.files import staged
 from ctlgan_hub.models.hub import HubModel, locate
 
 Pipeline = TypeVar("Pipeline", bound="FacePipeline")
@@ -33,6 +34,13 @@ class FacePipeline(DiffusionPipeline):
         present = {name: (*get_args(kind), kind)[0] for name, kind in kinds.items() if name not in absent}
         models = {name: kind.from_pretrained(folder / name) for name, kind in present.items()}
         return cls(**models, **absent).to(best_device())
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **options: Any) -> None:  # type: ignore[override]
+        """Write every component, as one save."""
+        if options.get("push_to_hub"):
+            raise CtlganError("save_pretrained only saves: call push_to_hub(repo_id), which also tags a version")
+        with staged(save_directory) as scratch:
+            super().save_pretrained(scratch, **options)
 
     @staticmethod
     def locate_faces(photo: Image.Image, name: str) -> list[np.ndarray]:

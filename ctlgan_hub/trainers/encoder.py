@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.files import finish_saves
 from ctlgan_hub.losses.base import pixel_loss
 from ctlgan_hub.losses.inversion import path1_loss, path2_loss, z_predict_loss
 from ctlgan_hub.models.arcface import ARCFACE_FILE
@@ -70,6 +71,7 @@ class EncoderTrainer(BaseTrainer):
         if not settings.base:
             raise CtlganError("--base must name the output of training/train_base.py")
         settings.refuse("space", "depth", "learn", "arcface")
+        finish_saves(settings.base)
         if not Path(settings.base, "encoder").is_dir():
             raise CtlganError(f"--base {settings.base} has no encoder/ to train; --preset paper makes a new one")
         super().__init__(run, settings, settings.batch, max(settings.batch // 8, 1))

@@ -26,7 +26,7 @@ from tqdm.auto import tqdm
 from ctlgan_hub.convert.files import read_checkpoint
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.files import staged, staged_models
+from ctlgan_hub.files import finish_saves, is_occupied, staged, staged_models
 from ctlgan_hub.trainers.replicas import average_gradients, copy_from_first
 from ctlgan_hub.trainers.settings import RunSettings
 
@@ -219,7 +219,7 @@ class Run:
         if self.folder is None or not self.accelerator.is_main_process:
             return
         settings = dataclasses.asdict(self.settings)
-        with staged_models(self.folder) as scratch:
+        with staged_models(self.folder, remove=[self.folder / CHECKPOINT]) as scratch:
             trainer.export(scratch)
             with torch.no_grad(), self.autocast(), torch.backends.cudnn.flags(enabled=True, benchmark=False):
                 trainer.preview().save(scratch / "samples.jpg", quality=92)
@@ -228,9 +228,8 @@ class Run:
                 state: dict[str, Any] = {"trainer": trainer.state_dict(), "optimiser": optimiser.state_dict()}
                 state |= {"settings": settings, "processes": self.accelerator.num_processes}
                 state |= {"scaler": self.scaler.state_dict(), "step": moment.step, "seconds": moment.seconds}
-                torch.save(state, scratch / CHECKPOINT)
-        if moment.done >= 1:
-            (self.folder / CHECKPOINT).unlink(missing_ok=True)
+                with (scratch / CHECKPOINT).open("wb") as file:  # given a path, torch hides why a write failed
+                    torch.save(state, file)
 
     def _restore(self, trainer: Trainer, optimiser: torch.optim.Optimizer) -> Moment:
         state = read_checkpoint(Path(self.settings.output) / CHECKPOINT)
@@ -250,11 +249,13 @@ class Run:
 def _check(settings: RunSettings) -> None:
     """Refuse what would fail late, or destroy the user's files."""
     folder = Path(settings.output) if settings.output else None
+    if folder:
+        finish_saves(folder)
     if settings.resume and not (folder and (folder / CHECKPOINT).exists()):
         raise CtlganError(f"--resume needs an unfinished run, and {settings.output!r} has no {CHECKPOINT}")
-    if folder and folder.exists() and any(folder.iterdir()):  # noqa: SIM102
-        if not (settings.resume or settings.overwrite):
-            raise CtlganError(f"{folder} is not empty: choose another --output, or pass --overwrite")
+    if folder and is_occupied(folder) and not (settings.resume or settings.overwrite):
+        way = "--resume or --overwrite" if (folder / CHECKPOINT).exists() else "--overwrite"
+        raise CtlganError(f"{folder} is not empty: choose another --output, or pass {way}")
     for name in ("base", "bank", "generator"):
         start = getattr(settings, name, "")
         if (
