@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageCms
 
 from ctlgan_hub import built_in_styles
 from ctlgan_hub.cli import main
@@ -45,6 +45,39 @@ def test_an_output_never_replaces_a_photo(astronaut, tmp_path, capsys):
         main(["stylize", str(tmp_path / "me.png"), "-o", str(tmp_path)])
     assert (tmp_path / "me.png").read_bytes() == before
     assert "not overwritten" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "stylize BAD -o OUT",
+        "draw BAD --entry 0 -o OUT",
+        "draw GOOD --reference BAD -o OUT",
+        "adapt --exemplars GOOD BAD --output OUT",
+    ],
+)
+def test_a_bad_file_gets_one_line_before_torch_is_imported(faces_folder, tmp_path, command):
+    good = Path(faces_folder, "0.png")
+    (tmp_path / "cut.png").write_bytes(good.read_bytes()[:5000])
+    names = {"GOOD": good, "BAD": tmp_path / "cut.png", "OUT": tmp_path / "out"}
+    script = "import sys; sys.modules['torch'] = None; from ctlgan_hub.cli import main; main()"
+    words = [names.get(word, word) for word in command.split()]
+    result = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 1 and line.startswith("error: ") and "cut.png" in line and not names["OUT"].exists()
+
+
+@pytest.mark.parametrize(
+    "command", ["stylize", "stylize --strength 0", "stylize --frame photo --strength 0", "draw --entry 0"]
+)
+def test_an_output_carries_no_metadata(faces_folder, tmp_path, command):
+    exif, profile = Image.Exif(), ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    exif.get_ifd(0x8825)[2] = (51.0, 30.0, 0.0)  # a latitude
+    metadata = {"exif": exif, "icc_profile": profile, "comment": "home", "xmp": b"<home/>", "dpi": (300, 300)}
+    Image.open(f"{faces_folder}/0.png").save(tmp_path / "me.jpg", **metadata)
+    main([*command.split(), str(tmp_path / "me.jpg"), "--aligned", "-o", str(tmp_path)])
+    output = Image.open(tmp_path / "me.png")
+    assert not output.getexif() and not output.info
 
 
 def test_a_missing_photo_is_one_line(tmp_path):

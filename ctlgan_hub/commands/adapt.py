@@ -23,6 +23,11 @@ def run(flags: argparse.Namespace) -> None:
     for name in ("exemplars", "output"):
         if name not in flags:
             raise CtlganError(f"--{name} is required")
+    from ctlgan_hub.faces.read import read_picture
+    from ctlgan_hub.trainers.exemplar_files import list_exemplars
+
+    for exemplar in list_exemplars(flags.exemplars):
+        read_picture(exemplar)  # a bad file is refused before torch is imported
     from ctlgan_hub import Decoder, adapt
     from ctlgan_hub.hub.pull import split_id
     from ctlgan_hub.trainers.harness import CHECKPOINT

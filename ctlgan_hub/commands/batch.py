@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from ctlgan_hub.errors import CtlganError, PictureError
-from ctlgan_hub.files import staged
+from ctlgan_hub.files import staged_file
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -49,34 +49,51 @@ def output_stems(photos: Sequence[Path]) -> list[str]:
 
 
 class Job:
-    """Made before the models load, so that a missing folder is reported at once."""
+    """Made before the models load, so that a job with no readable photo ends at once."""
 
     def __init__(self, sources: Sequence[str], folder: Path, others: Sequence[object] = ()) -> None:
         """`others` are further arguments, such as a reference drawing; those that are files are never overwritten."""
         from ctlgan_hub.faces.read import list_pictures
 
-        self.photos = list(dict.fromkeys(Path(str(photo)) for photo in list_pictures(sources)))
+        photos = list(dict.fromkeys(Path(str(photo)) for photo in list_pictures(sources)))
         self.folder, self.failures = folder, 0
-        self.inputs = {_identity(photo) for photo in self.photos if photo.exists()}
+        self.inputs = {_identity(photo) for photo in photos if photo.exists()}
         if not self.inputs:
-            raise PictureError(f"{self.photos[0]} does not exist")
+            raise PictureError(f"{photos[0]} does not exist")
         self.inputs |= {_identity(Path(x)) for x in others if isinstance(x, str) and Path(x).is_file()}
         if folder.is_file():
             raise CtlganError(f"{folder} is a file; -o takes a folder")
+        self.queue: dict[str, Path | Image.Image] = dict(zip(output_stems(photos), photos, strict=True))
+        self._read_first()
+
+    def _read_first(self) -> None:
+        """Drop the photos before the first readable one, and keep its pixels so that it is decoded only once."""
+        from ctlgan_hub.faces.read import name_of, read_picture
+
+        for stem, photo in list(self.queue.items()):
+            try:
+                self.queue[stem] = picture = read_picture(photo)
+            except PictureError as error:
+                self._fail(str(error))
+                del self.queue[stem]
+            else:
+                picture.filename = name_of(photo)  # type: ignore[attr-defined]
+                return
+        sys.exit(1)
 
     def run(
         self,
-        prepare: Callable[[Path], Prepared],
+        prepare: Callable[["Path | Image.Image"], Prepared],
         render: Callable[[list[Prepared]], Sequence[Sequence["Image.Image | str"]]],
     ) -> None:
         """`render` gives each prepared photo's results: pictures are saved as PNG, and text as SVG."""
         from tqdm.auto import tqdm
 
-        named = list(zip(self.photos, output_stems(self.photos), strict=True))
+        named = list(self.queue.items())
         with tqdm(total=len(named), unit="photo", disable=len(named) == 1 or None) as bar:
             for start in range(0, len(named), BATCH):
                 ready = {}
-                for photo, stem in named[start : start + BATCH]:
+                for stem, photo in named[start : start + BATCH]:
                     try:
                         ready[stem] = prepare(photo)
                     except PictureError as error:
@@ -95,11 +112,11 @@ class Job:
         if path.exists() and _identity(path) in self.inputs:
             self._fail(f"{path} is one of the inputs, so it is not overwritten: choose another -o")
             return
-        with staged(self.folder) as scratch:
+        with staged_file(path) as scratch:
             if isinstance(result, str):
-                (scratch / path.name).write_text(result, encoding="utf-8")
+                scratch.write_text(result, encoding="utf-8")
             else:
-                result.save(scratch / path.name, compress_level=1)
+                result.save(scratch, compress_level=1)
         tqdm.write(str(path))
 
     def _fail(self, message: str) -> None:

@@ -20,6 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
+    from ctlgan_hub.faces.read import read_picture
+
+    for drawing in (flags.reference, flags.blend_with):
+        if isinstance(drawing, str):
+            read_picture(drawing)  # a bad file is refused before torch is imported
     job = batch.Job(flags.photos, flags.output, (flags.reference, flags.blend_with))
     from ctlgan_hub import DrawingPipeline
 

@@ -35,6 +35,7 @@ def list_pictures(sources: Source | Iterable[Source]) -> list[Source]:
             found.append(source)
             continue
         files = [p for p in Path(source).iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith(".")]
+        files = [path for path in files if not path.is_dir()]
         if not files:
             raise PictureError(f"{source} holds no pictures")
         found += sorted(files)
@@ -48,7 +49,7 @@ def read_picture(source: Source) -> Image.Image:
         if isinstance(source, Image.Image):
             return _normalise(source, name)
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            warnings.filterwarnings("ignore", module=r"PIL\.")  # about a large size, or a torn header
             with Image.open(source, formats=FORMATS) as picture:
                 return _normalise(picture, name)
     except PictureError:
@@ -57,8 +58,9 @@ def read_picture(source: Source) -> Image.Image:
         raise PictureError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
         raise PictureError(f"{name} is empty, damaged or not a picture ({', '.join(FORMATS)})") from error
-    except (OSError, ValueError, SyntaxError, EOFError, ImageCms.PyCMSError) as error:
-        raise PictureError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, ImageCms.PyCMSError) as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())
+        raise PictureError(f"cannot read {name}: {cause}") from error
 
 
 def _normalise(picture: Image.Image, name: str) -> Image.Image:

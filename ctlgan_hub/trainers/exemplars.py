@@ -9,13 +9,11 @@ import torch.nn.functional as F
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.align import SIZE, Face, as_aligned
 from ctlgan_hub.faces.detect import find_artwork_face
-from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
+from ctlgan_hub.faces.read import Source, name_of, read_picture
 from ctlgan_hub.tensors import to_tensor
-
-MOST_EXEMPLARS = 10
+from ctlgan_hub.trainers.exemplar_files import list_exemplars
 
 logger = logging.getLogger(__name__)
 
@@ -29,11 +27,8 @@ class Exemplar:
 
 def read_exemplars(sources: Source | Iterable[Source], aligned: bool = False, size: int = SIZE) -> list[Exemplar]:
     """Align each artwork on its largest face. One with no face that the detector knows is used as it is."""
-    files = list_pictures(sources)
-    if not 1 <= len(files) <= MOST_EXEMPLARS:
-        raise CtlganError(f"a style takes 1 to {MOST_EXEMPLARS} exemplars, and {len(files)} were given")
     exemplars = []
-    for file in files:
+    for file in list_exemplars(sources):
         picture = read_picture(file)
         face = None if aligned else find_artwork_face(picture, size)
         if face is None and not aligned:
