@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from ctlgan_hub.commands import adapt, app, convert, draw, publish, push, sample, space, styles, stylize
+from ctlgan_hub.commands import adapt, app, convert, draw, export, publish, push, sample, space, styles, stylize
 from ctlgan_hub.errors import exit_on_error
 
 COMMANDS = {
@@ -13,6 +13,7 @@ COMMANDS = {
     "draw": draw,
     "sample": sample,
     "convert": convert,
+    "export": export,
     "app": app,
     "push": push,
     "publish": publish,

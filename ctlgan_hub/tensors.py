@@ -19,9 +19,13 @@ def to_tensor(pictures: Sequence[Image.Image], device: torch.device | str = "cpu
     return from_bytes(torch.from_numpy(np.stack([np.asarray(picture) for picture in pictures])).to(device))
 
 
+def to_bytes(batch: Tensor) -> Tensor:
+    """The inverse of `from_bytes`."""
+    return batch.detach().float().mul(127.5).add_(128).clamp_(0, 255).byte().permute(0, 2, 3, 1)
+
+
 def to_pictures(batch: Tensor) -> list[Image.Image]:
-    pixels = batch.detach().float().mul(127.5).add_(128).clamp_(0, 255).byte()
-    return [Image.fromarray(array) for array in pixels.permute(0, 2, 3, 1).contiguous().cpu().numpy()]
+    return [Image.fromarray(array) for array in to_bytes(batch).contiguous().cpu().numpy()]
 
 
 def luminance(batch: Tensor) -> Tensor:
