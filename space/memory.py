@@ -19,13 +19,17 @@ class Memory(Generic[Value]):
     def __init__(self, most_bytes: int, seconds: float, weigh: Callable[[Value], int]) -> None:
         self._lock = threading.Lock()
         self._items: TTLCache[tuple[str, Hashable], Value] = TTLCache(most_bytes, seconds, getsizeof=weigh)
-        threading.Thread(target=self._sweep, args=(min(seconds, limits.SWEEP_EVERY),), daemon=True).start()
+        self._sweeping = False
 
-    def _sweep(self, every: float) -> None:
+    def _sweep(self) -> None:
+        """Runs in a thread, for as long as there is something to forget."""
         while True:
-            time.sleep(every)
+            time.sleep(min(self._items.ttl, limits.SWEEP_EVERY))
             with self._lock:
                 self._items.expire()
+                if not self._items:
+                    self._sweeping = False
+                    return
 
     def get(self, visitor: str, key: Hashable) -> Value | None:
         with self._lock:
@@ -39,6 +43,9 @@ class Memory(Generic[Value]):
             self._items[visitor, key] = value
             for old in [pair for pair in self._items if pair[0] == visitor][:-most]:
                 self._items.pop(old, None)
+            if not self._sweeping:
+                threading.Thread(target=self._sweep, daemon=True).start()
+                self._sweeping = True
 
     def of(self, visitor: str) -> list[Hashable]:
         """A visitor's keys, oldest first."""

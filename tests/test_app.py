@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -186,12 +187,16 @@ def test_memory_is_bounded_and_keeps_visitors_apart(entries):
     assert sum(len(value) for values in held.values() for value in values) <= 50
 
 
-def test_memory_forgets_without_being_asked():
-    memory, picture = Memory(10, 0.05, lambda _: 1), Image.new("RGB", (1, 1))
+def test_memory_forgets_without_being_asked_and_its_thread_then_ends():
+    memory, picture = Memory(10, 0.2, lambda _: 1), Image.new("RGB", (1, 1))
     alone = sys.getrefcount(picture)
-    memory.put("ann", "photo", picture, most=1)
-    time.sleep(0.5)
-    assert sys.getrefcount(picture) == alone
+    for _ in range(2):
+        others = set(threading.enumerate())
+        memory.put("ann", "photo", picture, most=1)
+        memory.put("bob", "photo", picture, most=1)
+        [sweeper] = set(threading.enumerate()) - others
+        sweeper.join(5)
+        assert not sweeper.is_alive() and sys.getrefcount(picture) == alone
 
 
 def test_a_visitors_style_never_takes_a_name_that_is_in_use():

@@ -51,6 +51,13 @@ def test_strength_runs_from_the_photo_to_the_style(sketch, astronaut):
     np.testing.assert_array_equal(pixels(sketch(astronaut, strength=0, frame="photo").images[0]), pixels(astronaut))
 
 
+def test_a_whole_photo_at_strength_0_paints_nothing(sketch, astronaut):
+    calls = []
+    with sketch.decoder.register_forward_hook(lambda *_: calls.append(1)):
+        sketch(astronaut.resize((64, 64)), aligned=True, strength=0, frame="photo")
+    assert not calls
+
+
 def test_keeping_colours_keeps_the_drawing_and_brings_back_the_hue(sketch, astronaut):
     plain, coloured = (sketch(astronaut, keep_colours=x).images[0] for x in (False, True))
     assert np.abs(pixels(plain.convert("L")) - pixels(coloured.convert("L"))).max() <= 2

@@ -200,10 +200,12 @@ class PortraitPipeline(FacePipeline):
         fingerprints = {photo.fingerprint for photo in photos} | {x.reader_fingerprint() for x in styles}
         if len(fingerprints) > 1:
             raise ModelError(f"these styles need different encoders: {' and '.join(sorted(fingerprints))}")
-        codes = [code for photo in photos for code in photo.faces]
+        # At strength 0 a whole picture is the photo itself, and its faces need no painting.
+        wanted = [photo.faces if photo.scene is None or look.strength > 0 else [] for photo in photos]
+        codes = [code for faces in wanted for code in faces]
         stacked = (look.reshape(self._paint(batch, look), self.decoder) for batch in self._batches(codes))
         painted = (image for batch in stacked for image in to_pictures(batch))
-        portraits = [list(islice(painted, len(photo.faces))) for photo in photos]
+        portraits = [list(islice(painted, len(faces))) for faces in wanted]
         return [
             faces if photo.scene is None else [self._compose(photo, faces, look)]
             for photo, faces in zip(photos, portraits, strict=True)
