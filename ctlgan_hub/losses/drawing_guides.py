@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.losses.ink import enlarge, group, hinge_loss, lightness, outline
 from ctlgan_hub.losses.matching import GRID, cell_means, cells, directions, nearest_both_ways
@@ -91,6 +92,12 @@ def underdrawing_loss(drawings: Tensor, targets: Tensor, solid: Tensor) -> Tenso
     """Solid styles follow their target pixel by pixel, and may overshoot it. Others follow its mean in each cell."""
     coarse = cell_means(drawings.clamp(-1, 1) - targets).abs().mean((1, 2))
     return coarse.lerp(3 * hinge_loss(drawings, targets), solid).mean()
+
+
+def feature_loss(drawings: Tensor, targets: Tensor, regions: Tensor) -> Tensor:
+    """Few drawings smile, so teeth, lips and eyes follow the target pixel by pixel."""
+    mask = enlarge(area(regions, Region.MOUTH) + 0.4 * area(regions, Region.LIPS, Region.EYES))
+    return (mask * (drawings.clamp(-1, 1).lerp(drawings, 0.3) - targets).abs()).mean()
 
 
 def around_face(regions: Tensor) -> Tensor:

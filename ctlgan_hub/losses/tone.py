@@ -89,8 +89,8 @@ class Palette:
     def _wash(self, change: Tensor, size: torch.Size) -> Wash:
         change = change.flatten(0, 1)
         change = luminance(change).lerp(change, 0.9 * self.colourful) * (1 - self.inky)
-        if self.grey:  # pencil shades sparingly
-            change[: len(change) // 2] *= 0.55
+        if self.grey:  # pencil shades sparingly, and lightening it only fades its lines
+            change = change * change.new_tensor([0.4, 0.2]).repeat_interleave(len(change) // 2)[:, None, None, None]
         return Wash(*F.interpolate(change.clamp(-1.1, 0).exp(), size, mode="bilinear").chunk(2))
 
     def sitter_wash(self, photos: Tensor, regions: Tensor, keep: float, shading: float) -> Wash:

@@ -25,7 +25,7 @@ Reference = Source | int | Tensor  # a drawing, the number of a bank entry, or a
 
 _FAINTEST_INK = 235  # a reference with nothing darker is a blank sheet
 _TRACE_SCALE = 3
-_TRACE_GREYS = 4
+_TRACE_GREYS = 8
 
 
 @dataclass
@@ -126,8 +126,10 @@ class DrawingPipeline(FacePipeline):
 
     @staticmethod
     def to_svg(drawing: Image.Image) -> str:
-        """Trace a drawing into filled curves, in black, white and two greys."""
+        """Trace a drawing into filled curves, in black, white and six greys."""
         grey = drawing.convert("L").resize([side * _TRACE_SCALE for side in drawing.size], Image.Resampling.LANCZOS)  # type: ignore[arg-type]
-        step, file = 255 // (_TRACE_GREYS - 1), io.BytesIO()
-        grey.point(lambda level: step * round(level / step)).convert("RGB").save(file, "PNG")
-        return vtracer.convert_raw_image_to_svg(file.getvalue(), "png", filter_speckle=3, path_precision=1)
+        step, file = 255 / (_TRACE_GREYS - 1), io.BytesIO()
+        grey.point(lambda level: round(step * round(level / step))).convert("RGB").save(file, "PNG")
+        return vtracer.convert_raw_image_to_svg(
+            file.getvalue(), "png", filter_speckle=4, color_precision=8, layer_difference=8, path_precision=1
+        )

@@ -17,7 +17,7 @@ from ctlgan_hub.losses import drawing as paper
 from ctlgan_hub.losses import drawing_guides as guides
 from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss
 from ctlgan_hub.losses.ink import group, line_loss
-from ctlgan_hub.losses.likeness import content_loss, detail_loss
+from ctlgan_hub.losses.likeness import content_loss, detail_loss, shield
 from ctlgan_hub.losses.matching import describe, thinned
 from ctlgan_hub.losses.texture import gram_loss, grams, range_loss
 from ctlgan_hub.losses.tone import CLOTHES, HAIR, SKIN
@@ -171,13 +171,15 @@ class DrawingTrainer(Trainer):
         mirrored = moment.step % 2 == 1
         raw = self.generator(photos, references.codes)
         drawn = raw.clamp(-1, 1)
-        real, fake = self._maps(references.drawings.flip(3) if mirrored else references.drawings), self._maps(drawn)
+        regions = with_beards(photos, self._parse(photos)) if settings.from_base else None
+        real = self._maps(references.drawings.flip(3) if mirrored else references.drawings)
+        fake = self._maps(shield(drawn, regions) if settings.keep_features and regions is not None else drawn)
         terms = self._adversarial(real, fake, self.generator.standardise(references.codes))
         terms["range"] = 3 * range_loss(raw / 1.5)
         if moment.step % settings.cycle_every == 0:
             terms |= self._cycles(photos[: settings.cycle_batch], drawn[: settings.cycle_batch], moment.done)
-        if settings.from_base:
-            terms |= self._guides(photos, raw, references, mirrored, real, fake, moment.done)
+        if regions is not None:
+            terms |= self._guides(photos, regions, raw, references, mirrored, real, fake, moment.done)
         return terms
 
     def _adversarial(self, real: list[Tensor], fake: list[Tensor], codes: Tensor) -> dict[str, Tensor]:
@@ -215,6 +217,7 @@ class DrawingTrainer(Trainer):
     def _guides(
         self,
         photos: Tensor,
+        regions: Tensor,
         raw: Tensor,
         references: References,
         mirrored: bool,
@@ -223,7 +226,7 @@ class DrawingTrainer(Trainer):
         done: float,
     ) -> dict[str, Tensor]:
         settings, grey, drawn = self.settings, luminance(photos), raw.clamp(-1, 1)
-        regions, source = with_beards(photos, self._parse(photos)), self.vgg(grey, 4)
+        source = self.vgg(grey, 4)
         targets, solid = self.underdrawings(grey, regions, references.drawings, references.codes)
         with torch.no_grad():
             theirs = [x.flip(3) if mirrored else x for x in (references.regions, references.drawings)]
@@ -236,6 +239,7 @@ class DrawingTrainer(Trainer):
         return {
             "underdrawing": settings.underdrawing * (1 - 0.6 * done) * guides.underdrawing_loss(raw, targets, solid),
             "lines": 5 * settings.underdrawing * line_loss(raw, targets, guides.around_face(regions)),
+            "features": settings.keep_features * guides.feature_loss(raw, targets, regions),
             "coverage": 0.2 * settings.underdrawing * guides.coverage_loss(drawn, targets),
             "background": 2 * guides.background_loss(raw, regions),
             "matching": settings.matching * guides.matching_loss(fake, real, matches),

@@ -36,10 +36,15 @@ class DrawingSettings(DrawingSetSettings):
     gram: float = setting(1.5, "guide: weight of the reference's Gram matrices")
     content: float = setting(0.18, "guide: weight of the photo's normalised VGG features")
     detail: float = setting(0.4, "guide: weight of the photo's light and shade in the face")
+    keep_features: float = setting(0.0, "guide: weight of the photo's own teeth, lips and eyes")
 
 
 PRESETS = {
     "lite": DrawingSettings(steps=3000, batch=2),
+    # Goes on from lite's --generator, and gives back the smiles that a long run takes away.
+    "lite-finish": DrawingSettings(
+        steps=360, batch=2, seed=1, learning_rate=0.005, adversarial=1.3, content=0.3, detail=0.7, keep_features=25.0
+    ),
     "paper": DrawingSettings(
         steps=200_000,  # 200 epochs of 1,000 photos
         batch=1,

@@ -26,7 +26,7 @@ class AdaptSettings(RunSettings):
     head_rate: float = setting(0.003, "Adam's rate for the discriminators on VGG features")
     momentum: float = setting(0.5, "Adam's first beta")
 
-    adversarial: float = setting(0.8, "weight of the adversarial loss (eq. 8)")
+    adversarial: float = setting(1.3, "weight of the adversarial loss (eq. 8)")
     anchor_every: int = setting(0, "every so many steps, sample the anchor region and judge whole pictures (0: never)")
     r1: float = setting(0.0, "weight of R1 on the base's own discriminator (default: 10 if it has one)")
     path_length: float = setting(0.0, "weight of path length, beside the base's own discriminator (default: 2)")
@@ -42,7 +42,7 @@ class AdaptSettings(RunSettings):
     guided: bool = setting(True, "add the losses that are not in the paper, which the flags below weigh")
     matching: float = setting(4.0, "weight of guided matching's features")
     colour: float = setting(1.0, "weight of guided matching's colours")
-    gram: float = setting(1.0, "weight of the exemplars' Gram matrices")
+    gram: float = setting(2.0, "weight of the exemplars' Gram matrices")
     mean_gram: float = setting(0.0, "weight of a loss on the mean of the portraits' Gram matrices, in place of --gram")
     content: float = setting(0.12, "weight of the photo's normalised VGG features")
     detail: float = setting(0.35, "weight of the photo's light and shade")
@@ -98,24 +98,36 @@ _BUILT_IN = replace(
     adversarial=0.9,
     triplet=0.0,
     kl=0.0,
-    gram=2.0,
     detail=0.3,
     keep_features=8.0,
     scene_every=6,
     warp=False,
     save_every=600.0,
 )
+_OIL = replace(_BUILT_IN, steps=600, aligned=True, adversarial=1.4, mean_gram=5.0, content=0.14, keep_tone=0.75)
+_PENCIL = replace(_BUILT_IN, adversarial=1.5, gram=3.0, content=0.2, detail=0.8)
 
 PRESETS = {
     "default": _DEFAULT,
-    "cartoon": replace(_BUILT_IN, adversarial=0.7, detail=0.5, content=0.15, warp=True, plain_background=3.0),
-    "engraving": replace(_BUILT_IN, keep_tone=0.85),
-    "raphael": replace(_BUILT_IN, adversarial=1.2, content=0.08, detail=0.2),
-    "renoir": replace(_BUILT_IN, adversarial=1.2, content=0.08, detail=0.2),
-    "sketch": replace(_BUILT_IN, keep_tone=0.55),
-    "ukiyo-e": replace(_BUILT_IN, adversarial=0.7, keep_tone=0.6, shading=0.08, plain_background=5.0),
-    "van-gogh": replace(_BUILT_IN, adversarial=1.5, gram=3.0, content=0.05, detail=0.15, aligned=True),
-    "woodcut": replace(_BUILT_IN, adversarial=0.6, detail=0.7, content=0.2),
+    "cartoon": replace(
+        _BUILT_IN, steps=700, adversarial=0.7, mean_gram=4.0, detail=0.7, content=0.2, plain_background=3.0
+    ),
+    "engraving": replace(_BUILT_IN, steps=550, adversarial=1.2, keep_tone=1.0, detail=0.6, content=0.2),
+    "raphael": replace(_OIL, keep_features=14.0, shading=0.25),
+    "renoir": replace(_OIL, mean_gram=6.0, keep_tone=0.85),
+    "sketch": replace(_PENCIL, steps=700, keep_tone=0.5, shading=0.05),
+    "ukiyo-e": replace(
+        _BUILT_IN, steps=700, adversarial=0.7, mean_gram=6.0, detail=0.45, shading=0.08, plain_background=5.0
+    ),
+    "van-gogh": replace(
+        _BUILT_IN, steps=800, adversarial=1.5, gram=3.0, mean_gram=3.0, content=0.05, detail=0.15, aligned=True
+    ),
+    "woodcut": replace(
+        _BUILT_IN, steps=600, adversarial=0.2, matching=1.5, colour=0.0, gram=1.0, detail=2.5, content=0.7
+    ),
+    "sketch-benchmark": replace(
+        _PENCIL, steps=1100, adversarial=2.2, keep_tone=0.15, shading=0.0, content=0.25, scene_every=0, aligned=True
+    ),
     "paper-sketches": replace(_PAPER, triplet=0.05, steps=5000, positive_weight=1.5),
     "paper-raphael": replace(_PAPER, triplet=0.05, steps=3000),
     "paper-caricature": replace(_PAPER, triplet=0.02, steps=3000),
