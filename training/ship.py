@@ -30,7 +30,7 @@ def ship(flags: argparse.Namespace) -> None:
     elif flags.drawing:
         pipeline = DrawingPipeline.from_pretrained(flags.run)
         pipeline.generator.pair_with(load_base()[0])
-        pipeline.generator.facts = facts
+        pipeline.generator.facts = facts | ({"about": flags.about} if flags.about else {})
         store({"bank": pipeline.bank, "generator": pipeline.generator}, BUILT_IN)
         shutil.rmtree(BUILT_IN / "generator/encoder")  # the built-in generator uses the built-in encoder
     else:
@@ -44,7 +44,7 @@ if __name__ == "__main__":
     parser.add_argument("run", type=Path, help="the output of train_encoder.py, adapt.py or train_drawing.py")
     parser.add_argument("--style", help="ship a style under this name, and not a base")
     parser.add_argument("--drawing", action="store_true", help="ship a drawing model, and not a base")
-    parser.add_argument("--about", default="", help="the style's line in `ctlgan styles`")
+    parser.add_argument("--about", default="", help="a line for the card, and for `ctlgan styles`")
     parser.add_argument("--credit", default="", help="where its exemplars come from, and their terms")
     parser.add_argument("--figures", type=Path, help="the figures.json of evaluate.py, for the card")
     with exit_on_error():
