@@ -64,8 +64,16 @@ class Palette:
     """
 
     def __init__(
-        self, exemplars: Tensor, regions: Tensor, valid: Tensor, photos: Tensor, photo_regions: Tensor
+        self,
+        exemplars: Tensor,
+        regions: Tensor,
+        valid: Tensor,
+        photos: Tensor,
+        photo_regions: Tensor,
+        lighten: float = 0.55,
     ) -> None:
+        """In grey, a wash that lightens is weakened to `lighten` of its strength."""
+        self.lighten = lighten
         masks = group_masks(regions) * F.adaptive_avg_pool2d(valid, regions.shape[2])
         self.colours, spread = _pooled(exemplars, masks)
         typical, photo_spread = _pooled(photos, group_masks(photo_regions))
@@ -89,8 +97,10 @@ class Palette:
     def _wash(self, change: Tensor, size: torch.Size) -> Wash:
         change = change.flatten(0, 1)
         change = luminance(change).lerp(change, 0.9 * self.colourful) * (1 - self.inky)
-        if self.grey:  # pencil shades sparingly, and lightening it only fades its lines
-            change = change * change.new_tensor([0.4, 0.2]).repeat_interleave(len(change) // 2)[:, None, None, None]
+        if self.grey:  # pencil shades sparingly, and lightening it too much fades its lines
+            change = (
+                change * change.new_tensor([0.4, self.lighten]).repeat_interleave(len(change) // 2)[:, None, None, None]
+            )
         return Wash(*F.interpolate(change.clamp(-1.1, 0).exp(), size, mode="bilinear").chunk(2))
 
     def sitter_wash(self, photos: Tensor, regions: Tensor, keep: float, shading: float) -> Wash:

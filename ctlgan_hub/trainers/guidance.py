@@ -29,7 +29,7 @@ class Guidance(nn.Module):
         super().__init__()
         self.settings = settings
         both = (exemplars.pictures, exemplars.regions, valid, typical.pictures, typical.regions)
-        self.palette = Palette(*both)
+        self.palette = Palette(*both, settings.lighten)
         if settings.plain_background:
             self.palette.freedom[BACKGROUND] = 0
         self.underdrawing = Underdrawing(*both) if self.palette.inky else None

@@ -48,6 +48,7 @@ class AdaptSettings(RunSettings):
     detail: float = setting(0.35, "weight of the photo's light and shade")
     keep_features: float = setting(10.0, "weight of the photo's own eyes, teeth and glasses")
     keep_tone: float = setting(0.6, "share of the sitter's skin, hair and clothes colour that is kept")
+    lighten: float = setting(0.55, "in grey styles, the share of --keep-tone that lightens fair hair and skin")
     shading: float = setting(0.15, "share of the photo's shading that is kept")
     plain_background: float = setting(0.0, "weight of a flat background in the exemplars' colour")
     scene_every: int = setting(7, "every so many steps, practise on a scene, for frame=photo (0: never)")
@@ -112,10 +113,10 @@ PRESETS = {
     "cartoon": replace(
         _BUILT_IN, steps=700, adversarial=0.7, mean_gram=4.0, detail=0.7, content=0.2, plain_background=3.0
     ),
-    "engraving": replace(_BUILT_IN, steps=550, adversarial=1.2, keep_tone=1.0, detail=0.6, content=0.2),
+    "engraving": replace(_BUILT_IN, steps=550, adversarial=1.2, keep_tone=1.0, lighten=0.4, detail=0.6, content=0.2),
     "raphael": replace(_OIL, keep_features=14.0, shading=0.25),
     "renoir": replace(_OIL, mean_gram=6.0, keep_tone=0.85),
-    "sketch": replace(_PENCIL, steps=700, keep_tone=0.5, shading=0.05),
+    "sketch": replace(_PENCIL, steps=700, keep_tone=0.55, shading=0.05),
     "ukiyo-e": replace(
         _BUILT_IN, steps=700, adversarial=0.7, mean_gram=6.0, detail=0.45, shading=0.08, plain_background=5.0
     ),
@@ -126,7 +127,15 @@ PRESETS = {
         _BUILT_IN, steps=600, adversarial=0.2, matching=1.5, colour=0.0, gram=1.0, detail=2.5, content=0.7
     ),
     "sketch-benchmark": replace(
-        _PENCIL, steps=1100, adversarial=2.2, keep_tone=0.15, shading=0.0, content=0.25, scene_every=0, aligned=True
+        _PENCIL,
+        steps=1100,
+        adversarial=2.2,
+        keep_tone=0.15,
+        lighten=0.2,
+        shading=0.0,
+        content=0.25,
+        scene_every=0,
+        aligned=True,
     ),
     "paper-sketches": replace(_PAPER, triplet=0.05, steps=5000, positive_weight=1.5),
     "paper-raphael": replace(_PAPER, triplet=0.05, steps=3000),
