@@ -113,7 +113,7 @@ PRESETS = {
     "cartoon": replace(
         _BUILT_IN, steps=700, adversarial=0.7, mean_gram=4.0, detail=0.7, content=0.2, plain_background=3.0
     ),
-    "engraving": replace(_BUILT_IN, steps=550, adversarial=1.2, keep_tone=1.0, lighten=0.4, detail=0.6, content=0.2),
+    "engraving": replace(_BUILT_IN, head_rate=0.001, keep_tone=1.17, lighten=0.73),
     "raphael": replace(_OIL, keep_features=14.0, shading=0.25),
     "renoir": replace(_OIL, mean_gram=6.0, keep_tone=0.85),
     "sketch": replace(_PENCIL, steps=700, keep_tone=0.55, shading=0.05),
