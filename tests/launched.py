@@ -36,7 +36,7 @@ def fit(run, trainer, on_step=None):
 
 
 harness.Run.fit = fit
-harness.staged_models = lambda folder: saves.append(folder) or plain_staged(folder)
+harness.staged_models = lambda *arguments, **options: saves.append(arguments) or plain_staged(*arguments, **options)
 for command in json.loads(sys.argv[1]):
     sys.argv = command
     runpy.run_path(command[0], run_name="__main__")
