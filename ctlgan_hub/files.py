@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ctlgan_hub.errors import ModelError, naming_a_full_disk
+from ctlgan_hub.errors import CtlganError, ModelError, naming_a_full_disk
 
 _PARTIAL, _SAVED = ".partial-ctlgan-", ".saved-ctlgan-"  # folders so named get deleted, so no other program's may match
 _NEW, _GONE = "new", "gone"  # in a save: its files, and an empty namesake of each file that it removes
@@ -81,6 +81,11 @@ def finish_saves(folder: str | os.PathLike[str]) -> None:
         if not all(path.resolve().is_relative_to(save.parent.resolve()) for path in paths):
             raise ModelError(f"the unfinished save {save} links outside its folder, so it is not completed")
         _apply(save)
+
+
+def check_output_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise CtlganError(f"{folder} is a file; -o takes a folder")
 
 
 def is_occupied(folder: Path) -> bool:

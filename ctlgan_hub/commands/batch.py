@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ctlgan_hub.errors import CtlganError, PictureError
-from ctlgan_hub.files import staged_file
+from ctlgan_hub.errors import PictureError
+from ctlgan_hub.files import check_output_folder, staged_file
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -61,8 +61,7 @@ class Job:
         if not self.inputs:
             raise PictureError(f"{photos[0]} does not exist")
         self.inputs |= {_identity(Path(x)) for x in others if isinstance(x, str) and Path(x).is_file()}
-        if folder.is_file():
-            raise CtlganError(f"{folder} is a file; -o takes a folder")
+        check_output_folder(folder)
         self.queue: dict[str, Path | Image.Image] = dict(zip(output_stems(photos), photos, strict=True))
         self._read_first()
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.files import is_occupied
+from ctlgan_hub.files import check_output_folder, is_occupied
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    if flags.output.is_file():
-        raise CtlganError(f"{flags.output} is a file; -o takes a folder")
+    check_output_folder(flags.output)
     if is_occupied(flags.output) and not flags.overwrite:
         raise CtlganError(f"{flags.output} is not empty: choose another -o, or pass --overwrite")
     from ctlgan_hub import convert_checkpoint

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.files import staged_file
+from ctlgan_hub.files import check_output_folder, staged_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(flags: argparse.Namespace) -> None:
     if flags.count < 1:
         raise CtlganError(f"--count must be at least 1, not {flags.count}")
-    if flags.output.is_file():
-        raise CtlganError(f"{flags.output} is a file; -o takes a folder")
+    check_output_folder(flags.output)
     from ctlgan_hub import sample
 
     seeds = range(flags.seed, flags.seed + flags.count)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.losses.ink import enlarge
 from ctlgan_hub.tensors import blur, luminance
 
 
@@ -40,7 +41,7 @@ def detail_loss(source: Tensor, output: Tensor, weights: Tensor) -> Tensor:
 
 def frames_loss(source: Tensor, output: Tensor, regions: Tensor) -> Tensor:
     """Around glasses, every thin dark line of the photo is at least as dark, against its surround, in the portrait."""
-    mask = F.interpolate(F.max_pool2d(area(regions, Region.GLASSES), 3, 1, 1), source.shape[2:], mode="bilinear")
+    mask = enlarge(F.max_pool2d(area(regions, Region.GLASSES), 3, 1, 1))
     wanted, drawn = (blur(x, 2.5) - x for x in (luminance(source), luminance(output)))
     return (mask * (wanted > 0.04) * (wanted - drawn).relu()).mean()
 
@@ -48,4 +49,4 @@ def frames_loss(source: Tensor, output: Tensor, regions: Tensor) -> Tensor:
 def shield(portraits: Tensor, regions: Tensor) -> Tensor:
     """The same pictures, with less gradient where exemplars rarely have anything to imitate: teeth and glasses."""
     mask = 0.85 * area(regions, Region.MOUTH) + 0.35 * area(regions, Region.LIPS, Region.GLASSES)
-    return portraits.lerp(portraits.detach(), F.interpolate(mask, portraits.shape[2:], mode="bilinear"))
+    return portraits.lerp(portraits.detach(), enlarge(mask))
