@@ -1,5 +1,6 @@
 """Paint a photo in the style of a few artworks."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -83,4 +84,12 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    # Torch and diffusers make a million lasting objects, which the collector would search many times as they arrive.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    finally:
+        if collecting:
+            gc.enable()
+    return globals()[name]

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from facenet_pytorch import MTCNN
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from torchvision.ops import box_iou
 
 from ctlgan_hub.faces.align import align, ffhq_transform
+from ctlgan_hub.faces.cascade import find_boxes
 from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.faces.paste import paste
 from ctlgan_hub.faces.regions import Region
@@ -67,3 +70,13 @@ def test_a_warp_copies_big_eyes_and_ignores_chance():
     assert not ordinary.any()
     eyes = parsing_with_eyes(3.0)[:, Region.EYES, None]
     assert reshape(eyes, big).sum() / eyes.sum() == pytest.approx(1.5**2, rel=0.2)
+
+
+@given(side=st.integers(40, 300), left=st.integers(0, 290), top=st.integers(0, 190))
+def test_the_cascade_finds_what_the_librarys_own_does(hopper, side, left, top):
+    picture = Image.new("RGB", (601, 503), "tan")
+    picture.paste(hopper.crop((100, 50, 420, 370)).resize((side, side)), (left, top))
+    with torch.no_grad():
+        [ours] = [face.box for face in find_boxes(picture) if face.score > 0.9]
+    theirs = MTCNN().detect(picture)[0][0].astype(float)
+    assert box_iou(torch.tensor(ours[None]), torch.tensor(theirs[None])) > 0.7

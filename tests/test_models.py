@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 from pathlib import Path
@@ -10,7 +11,10 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
 from ctlgan_hub import Decoder, Encoder, ModelError
+from ctlgan_hub.faces.align import align
+from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.models.folded import folded
 from ctlgan_hub.styles import load_base
 
 WEIGHTS = "diffusion_pytorch_model.safetensors"
@@ -39,7 +43,6 @@ def test_a_structure_code_stands_in_for_the_decoders_own(models):
     decoder, z = models[1], torch.randn(1, 8)
     own, other = decoder.coarse(decoder.to_w_plus(z))[0], torch.randn(1, 8, 32, 32)
     torch.testing.assert_close(decoder(z, own), decoder(z))
-    torch.testing.assert_close(decoder(z, other, structure_weight=0), decoder(z))
     assert (decoder(z, other) - decoder(z)).abs().mean() > 0.05
 
 
@@ -98,14 +101,23 @@ def test_a_truncated_weight_file_is_refused(saved):
 
 
 def test_the_built_in_base_gives_back_a_face_and_parses_it(astronaut):
-    from ctlgan_hub import PortraitPipeline
     from ctlgan_hub.metrics.base import psnr
     from ctlgan_hub.tensors import to_tensor
 
     encoder, decoder = (model.requires_grad_(False) for model in load_base())
-    face = to_tensor([PortraitPipeline.find_faces(astronaut, "astronaut", aligned=False)[0].crop])
+    face = to_tensor([align(astronaut, find_landmarks(astronaut)[0]).crop])
     z_plus, structure = encoder(face)
     assert psnr(face, decoder(z_plus, structure)) > 29
     assert psnr(face, decoder(z_plus)) > 15
     regions = encoder.parse(structure)[0].argmax(0)
     assert [regions[y, x] for x, y in ((23, 38), (32, 36), (32, 8))] == [Region.SKIN, Region.NOSE, Region.HAIR]
+
+
+def test_a_folded_encoder_gives_the_same_codes_and_follows_new_weights(sketch):
+    encoder, picture = copy.deepcopy(sketch.encoder), torch.rand(1, 3, 64, 64)
+    first = folded(encoder, torch.float32)
+    assert folded(encoder, torch.float32) is first
+    with torch.no_grad():
+        torch.testing.assert_close(first(picture), encoder(picture), atol=1e-3, rtol=1e-3)
+        encoder.merge.bias += 1
+        torch.testing.assert_close(folded(encoder, torch.float32)(picture), encoder(picture), atol=1e-3, rtol=1e-3)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageCms
 
 from ctlgan_hub import DrawingPipeline, PictureError, read_exemplars
-from ctlgan_hub.faces.read import list_pictures, read_picture
+from ctlgan_hub.faces.read import Photo, list_pictures, read_picture
 
 Turn = Image.Transpose
 STORED_AS = {
@@ -187,3 +187,19 @@ def test_photos_exemplars_and_references_are_read_alike(sketch, faces_folder, tm
         DrawingPipeline.from_pretrained().encode_reference,
     ):
         assert list(use(file)) == list(use(face))
+
+
+@pytest.mark.parametrize("width", [4000, 4001])
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+def test_parts_of_a_large_jpeg_match_those_of_the_whole(astronaut, tmp_path, orientation, width):
+    """At an even size, the first part comes from a half-size decoding; the second needs every pixel."""
+    exif, large = Image.Exif(), astronaut.resize((width, 600))
+    exif[0x0112] = orientation
+    large.paste(Image.fromarray(np.tile(np.uint8([0, 255]), (100, 50))), (3900, 500))
+    (large if orientation == 1 else large.transpose(STORED_AS[orientation])).save(
+        tmp_path / "a.jpg", exif=exif, quality=98
+    )
+    photo = Photo(tmp_path / "a.jpg")
+    assert photo.size == large.size
+    for size, box in (((300, 100), (1000, 100, 2500, 600)), ((100, 100), (3900, 500, 4000, 600))):
+        assert error(*(x.resize(size, Image.Resampling.LANCZOS, box, 2.0) for x in (photo, large))) < 3

@@ -14,6 +14,8 @@ from ctlgan_hub.files import check_output_folder, staged_file
 if TYPE_CHECKING:
     from PIL import Image
 
+    from ctlgan_hub.faces.read import Source
+
 BATCH = 8
 
 Prepared = TypeVar("Prepared")
@@ -62,27 +64,26 @@ class Job:
             raise PictureError(f"{photos[0]} does not exist")
         self.inputs |= {_identity(Path(x)) for x in others if isinstance(x, str) and Path(x).is_file()}
         check_output_folder(folder)
-        self.queue: dict[str, Path | Image.Image] = dict(zip(output_stems(photos), photos, strict=True))
+        self.queue: dict[str, Source] = dict(zip(output_stems(photos), photos, strict=True))
         self._read_first()
 
     def _read_first(self) -> None:
         """Drop the photos before the first readable one, and keep its pixels so that it is decoded only once."""
-        from ctlgan_hub.faces.read import name_of, read_picture
+        from ctlgan_hub.faces.read import open_photo
 
         for stem, photo in list(self.queue.items()):
             try:
-                self.queue[stem] = picture = read_picture(photo)
+                self.queue[stem] = open_photo(photo)
             except PictureError as error:
                 self._fail(str(error))
                 del self.queue[stem]
             else:
-                picture.filename = name_of(photo)  # type: ignore[attr-defined]
                 return
         sys.exit(1)
 
     def run(
         self,
-        prepare: Callable[["Path | Image.Image"], Prepared],
+        prepare: Callable[["Source"], Prepared],
         render: Callable[[list[Prepared]], Sequence[Sequence["Image.Image | str"]]],
     ) -> None:
         """`render` gives each prepared photo's results: pictures are saved as PNG, and text as SVG."""

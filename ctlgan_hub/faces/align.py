@@ -4,9 +4,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageOps, ImageStat
+from PIL import Image, ImageStat
+
+from ctlgan_hub.faces.read import Picture
 
 SIZE = 256
+_GAP = 2.0  # a picture is averaged down to so many times the size that is wanted, and filtered from there
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,14 @@ def ffhq_transform(landmarks: np.ndarray, size: int = SIZE) -> np.ndarray:
     return similarity(eyes + 0.1 * down, half, size)
 
 
-def resample(picture: Image.Image, transform: np.ndarray, size: tuple[int, int]) -> tuple[Image.Image, Image.Image]:
+def resample(picture: Picture, transform: np.ndarray, size: tuple[int, int]) -> tuple[Image.Image, Image.Image]:
     """What a similarity from output to picture coordinates shows, without aliasing, and the mask of what it covers."""
     corners = transform @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1, 1, 1, 1]]
     shrink = max(math.hypot(*transform[:2, 0]), 1.0)
     low = np.clip(np.floor(corners[:2].min(1) - 2 * shrink), 0, np.array(picture.size) - 1)
     high = np.clip(np.ceil(corners[:2].max(1) + 2 * shrink), low + 1, picture.size)
     width, height = np.ceil((high - low) / shrink).astype(int).tolist()
-    part = picture.resize((width, height), Image.Resampling.LANCZOS, (*low, *high), reducing_gap=2.0)
+    part = picture.resize((width, height), Image.Resampling.LANCZOS, (*low, *high), _GAP)
     to_part = np.diag([width, height] / (high - low)) @ np.hstack([np.eye(2), -low[:, None]]) @ transform
     data = to_part.ravel().tolist()
     return (
@@ -56,17 +59,16 @@ def resample(picture: Image.Image, transform: np.ndarray, size: tuple[int, int])
     )
 
 
-def as_aligned(picture: Image.Image, size: int = SIZE) -> Face:
+def as_aligned(picture: Picture, size: int = SIZE) -> Face:
     """Take the picture's central square as the aligned crop."""
     side = min(picture.size)
-    left, top = (picture.width - side) / 2, (picture.height - side) / 2
+    left, top = ((length - side) / 2 for length in picture.size)
     transform = np.array([[side / size, 0, left], [0, side / size, top], [0, 0, 1]])
-    return Face(
-        ImageOps.fit(picture, (size, size), Image.Resampling.LANCZOS), Image.new("L", (size, size), 255), transform
-    )
+    crop = picture.resize((size, size), Image.Resampling.LANCZOS, (left, top, left + side, top + side), _GAP)
+    return Face(crop, Image.new("L", (size, size), 255), transform)
 
 
-def align(picture: Image.Image, landmarks: np.ndarray, size: int = SIZE) -> Face:
+def align(picture: Picture, landmarks: np.ndarray, size: int = SIZE) -> Face:
     transform = ffhq_transform(landmarks, size)
     crop, valid = resample(picture, transform, (size, size))
     if valid.getextrema() != (255, 255):

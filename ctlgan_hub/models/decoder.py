@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import torch
@@ -25,6 +26,16 @@ Noise = Sequence[Tensor | None]
 def holds_base(folder: Path) -> bool:
     """Whether a folder has a decoder/ in place of a model of its own."""
     return (folder / "decoder").is_dir() and not (folder / Decoder.config_name).exists()
+
+
+@lru_cache(maxsize=2)
+@torch.inference_mode(False)
+def _noise(seed: int, grid: tuple[int, ...], layers: int, device: torch.device) -> tuple[Tensor, ...]:
+    generator, maps = torch.Generator().manual_seed(seed), []
+    for index in ((layer + 1) // 2 for layer in range(layers)):
+        shape = [side << index >> STRUCTURE_BLOCK for side in grid] if index >= STRUCTURE_BLOCK else [4 << index] * 2
+        maps.append(torch.randn(1, 1, *shape, generator=generator).to(device))
+    return tuple(maps)
 
 
 class Decoder(HubModel):
@@ -163,22 +174,17 @@ class Decoder(HubModel):
         structure: Tensor | None = None,
         *,
         space: Space = "z",
-        structure_weight: float = 1.0,
         noise: Noise | None = None,
         scene: bool = False,
     ) -> Tensor:
         """Render `latents`, of shape [batch, size] or [batch, layers, size].
 
-        `structure_weight` blends the structure code with the decoder's own features. `noise` holds one map
-        for each convolution, as `make_noise` gives; without it, fresh noise is drawn. `scene` tells a style that
-        the code is of a whole picture, whose background it should paint and not clear.
+        `noise` holds one map for each convolution, as `make_noise` gives; without it, fresh noise is drawn. `scene`
+        tells a style that the code is of a whole picture, whose background it should paint and not clear.
         """
         w = self.to_w_plus(latents, space)
-        features, picture = structure, None
-        if structure is None or structure_weight < 1 or self.coarse_rgb:
-            features, picture = self.coarse(w, noise)
-            if structure is not None:
-                features = features.lerp(structure.to(features.dtype), structure_weight)
+        own, picture = self.coarse(w, noise) if structure is None or self.coarse_rgb else (None, None)
+        features = own if structure is None else structure
         assert features is not None
         if not one_at_a_time(w, self.config.widths[-1] * self.config.resolution**2):
             return self.fine(features, w, noise, picture, scene, keep_last=False)[0]
@@ -250,15 +256,7 @@ class Decoder(HubModel):
 
     def make_noise(self, seed: int, grid: Sequence[int] = (32, 32)) -> list[Tensor]:
         """Noise maps for a structure code of `grid` cells; a seed gives the same maps on every device."""
-        generator = torch.Generator().manual_seed(seed)
-        maps = []
-        for layer in range(self.latent_count - 1):
-            index = (layer + 1) // 2
-            shape = (
-                [side << index >> STRUCTURE_BLOCK for side in grid] if index >= STRUCTURE_BLOCK else [4 << index] * 2
-            )
-            maps.append(torch.randn(1, 1, *shape, generator=generator).to(self.constant.device))
-        return maps
+        return list(_noise(seed, tuple(grid), self.latent_count - 1, self.device))
 
     def styles(self, w: Tensor, first_block: int = 0) -> list[Tensor]:
         """What each convolution from a block up is modulated by: the paper's "AdaIN inputs"."""

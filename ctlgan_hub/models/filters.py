@@ -41,7 +41,8 @@ def blur(x: Tensor, kernel: Tensor, padding: int, stride: int = 1) -> Tensor:
 
 def upsample(x: Tensor) -> Tensor:
     """StyleGAN2's 2x upsampling: its [1, 3, 3, 1] filter is bilinear interpolation with zeros outside."""
-    return F.interpolate(F.pad(x, (1, 1, 1, 1)), scale_factor=2, mode="bilinear")[:, :, 2:-2, 2:-2]
+    padded = F.pad(x, (1, 1, 1, 1)).contiguous()  # with three channels, channels-last is the slower layout
+    return F.interpolate(padded, scale_factor=2, mode="bilinear")[:, :, 2:-2, 2:-2]
 
 
 def resized(pictures: Tensor, side: int) -> Tensor:

@@ -21,13 +21,11 @@ from ctlgan_hub.errors import ModelError
 from ctlgan_hub.files import staged, staged_file
 from ctlgan_hub.hub.checks import check_shapes, check_sizes
 from ctlgan_hub.hub.facts import FACTS, read_facts
-from ctlgan_hub.hub.pull import locate, opened, read_json
+from ctlgan_hub.hub.pull import opened, read_json
 from ctlgan_hub.models.cards import model_card
 
 if TYPE_CHECKING:
     from ctlgan_hub.hub.push import Version
-
-__all__ = ["FORMAT_VERSION", "WEIGHTS", "HubModel", "locate", "naming_damage"]
 
 FORMAT_VERSION = 1
 WEIGHTS = "diffusion_pytorch_model"
@@ -53,6 +51,11 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
     config: Any
     config_name: Any = "config.json"
     facts: Mapping[str, Any] = MappingProxyType({})  # for the card: about, credit, origin, recipe and metrics
+
+    @property
+    def device(self) -> torch.device:
+        """Diffusers' own searches every layer for offloading hooks, which takes a twentieth of a portrait's time."""
+        return next(self.parameters()).device
 
     @classmethod
     def from_pretrained(cls: type[Model], source: str | os.PathLike[str], **options: Any) -> Model:  # type: ignore[override]

@@ -90,7 +90,7 @@ class StyledConv(nn.Module):
         if noise is None:
             noise = torch.randn(len(y), 1, *y.shape[2:], device=y.device, dtype=y.dtype)
         strength, bias = ((GAIN * p).to(y.dtype)[:, None, None] for p in (self.noise_strength, self.bias))
-        if y.is_cpu and len(y) == 1 and y.numel() > _LARGE_MAP and not torch.is_grad_enabled():
+        if y.is_cpu and len(y) == 1 and y.numel() >= _LARGE_MAP // 4 and not torch.is_grad_enabled():
             # As a matrix product, noise and bias take one pass in place of two.
             terms = torch.stack([noise.to(y.dtype).flatten(), y.new_ones(noise.numel())]).T
             y[0].flatten(1).T.addmm_(terms, torch.stack([strength.expand_as(bias), bias]).flatten(1))

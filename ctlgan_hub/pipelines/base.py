@@ -5,14 +5,15 @@ from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
 from diffusers.pipelines.pipeline_utils import DiffusionPipeline
-from PIL import Image
 
 from ctlgan_hub.devices import best_device
 from ctlgan_hub.errors import CtlganError, NoFaceError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.faces.read import Photo
 from ctlgan_hub.files import staged
-from ctlgan_hub.models.hub import HubModel, locate
+from ctlgan_hub.hub.pull import locate
+from ctlgan_hub.models.hub import HubModel
 
 Pipeline = TypeVar("Pipeline", bound="FacePipeline")
 
@@ -43,15 +44,15 @@ class FacePipeline(DiffusionPipeline):
             super().save_pretrained(scratch, **options)
 
     @staticmethod
-    def locate_faces(photo: Image.Image, name: str) -> list[np.ndarray]:
+    def locate_faces(photo: Photo) -> list[np.ndarray]:
         """The landmarks of every face, largest first; at least one."""
         if faces := find_landmarks(photo):
             return faces
-        raise NoFaceError(f"found no face in {name}; if it is already a face crop, pass --aligned (aligned=True)")
+        raise NoFaceError(f"found no face in {photo.name}; if it is already a face crop, pass --aligned (aligned=True)")
 
     @classmethod
-    def find_faces(cls, photo: Image.Image, name: str, aligned: bool, size: int = SIZE) -> list[Face]:
+    def find_faces(cls, photo: Photo, aligned: bool, size: int = SIZE) -> list[Face]:
         """Every face, largest first. An `aligned` photo is its own face."""
         if aligned:
             return [as_aligned(photo, size)]
-        return [align(photo, points, size) for points in cls.locate_faces(photo, name)]
+        return [align(photo, points, size) for points in cls.locate_faces(photo)]

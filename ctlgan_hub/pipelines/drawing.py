@@ -15,7 +15,7 @@ from torch import Tensor
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError, PictureError
 from ctlgan_hub.faces.paper import prepare_drawing
-from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
+from ctlgan_hub.faces.read import Source, list_pictures, name_of, open_photo, read_picture
 from ctlgan_hub.models.drawing import BUILT_IN, DrawingGenerator
 from ctlgan_hub.models.style_bank import StyleBank
 from ctlgan_hub.pipelines.base import FacePipeline
@@ -114,7 +114,7 @@ class DrawingPipeline(FacePipeline):
 
     def prepare(self, photo: Source, aligned: bool = False) -> list[Image.Image]:
         """Read a photo and cut out its faces, largest first."""
-        faces = self.find_faces(read_picture(photo), name_of(photo), aligned, self.generator.config.resolution)
+        faces = self.find_faces(open_photo(photo), aligned, self.generator.config.resolution)
         return [face.crop for face in faces]
 
     @torch.no_grad()

@@ -12,14 +12,15 @@ from diffusers.utils import BaseOutput
 from PIL import Image
 from torch import Tensor
 
-from ctlgan_hub.devices import best_device, fast_precision
+from ctlgan_hub.devices import best_device, compute_dtype, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned, ffhq_transform
 from ctlgan_hub.faces.paste import head_mask, paste
-from ctlgan_hub.faces.read import Source, list_pictures, name_of, read_picture
+from ctlgan_hub.faces.read import Source, list_pictures, open_photo
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
 from ctlgan_hub.models.filters import resized
+from ctlgan_hub.models.folded import folded
 from ctlgan_hub.pipelines.base import FacePipeline
 from ctlgan_hub.pipelines.inversion import Inversion
 from ctlgan_hub.pipelines.look import Look
@@ -147,17 +148,17 @@ class PortraitPipeline(FacePipeline):
             raise CtlganError(f"frame must be 'face' or 'photo', not {frame!r}")
         if frame == "photo" and not self.decoder.paints_scenes:
             raise CtlganError("this style's base paints only square crops: the whole-photo frame needs a lite base")
-        picture, config = read_picture(photo), self.decoder.config
+        picture, config = open_photo(photo), self.decoder.config
         if frame == "face":
             size = max(config.resolution, SIZE)
-            return Prepared(self.find_faces(picture, name_of(photo), aligned or not config.faces, size))
+            return Prepared(self.find_faces(picture, aligned or not config.faces, size))
         scale = min(LONGEST_SIDE / max(picture.size), 1.0)
         if aligned:
             faces = [as_aligned(picture, _crop_size(min(picture.size) * scale))]
         else:
             faces = [
                 align(picture, points, _crop_size(math.hypot(*ffhq_transform(points, 1)[:2, 0]) * scale))
-                for points in self.locate_faces(picture, name_of(photo))
+                for points in self.locate_faces(picture)
             ]
         width, height = (max(round(side * scale), 1) for side in picture.size)
         return Prepared(faces, picture.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=1.2), scale)
@@ -191,12 +192,14 @@ class PortraitPipeline(FacePipeline):
         height, width = seen.shape[2:]
         padded = F.pad(seen, (0, -width % 32, 0, -height % 32), "replicate") if width % 32 or height % 32 else seen
         with fast_precision(batch.device):
-            return Code(batch, *self.encoder(padded))
+            return Code(batch, *folded(self.encoder, compute_dtype(batch))(padded))
 
     @torch.no_grad()
     def render(self, photos: Sequence[Encoded], look: Look = Look()) -> list[list[Image.Image]]:  # noqa: B008
         """For each photo, a portrait of each face, or the one whole picture."""
-        styles = [decoder.to(self.decoder.device) for decoder, _ in look.shares(self.decoder)]
+        if look.blend_with is not None:
+            look.blend_with.to(self.decoder.device)
+        styles = [decoder for decoder, _ in look.shares(self.decoder)]
         fingerprints = {photo.fingerprint for photo in photos} | {x.reader_fingerprint() for x in styles}
         if len(fingerprints) > 1:
             raise ModelError(f"these styles need different encoders: {' and '.join(sorted(fingerprints))}")

@@ -1,0 +1,38 @@
+"""A `lite` encoder made ready for inference, which then reads a face a sixth faster."""
+
+import copy
+from itertools import pairwise
+from weakref import WeakKeyDictionary
+
+import torch
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from ctlgan_hub.models.encoder import Encoder
+
+_copies: WeakKeyDictionary[Encoder, tuple[object, Encoder]] = WeakKeyDictionary()
+
+
+def folded(encoder: Encoder, dtype: torch.dtype) -> Encoder:
+    """A copy with batch norm folded in, and with the weights that autocast would convert already in `dtype`.
+
+    It is kept until the encoder's weights change or move. The larger architectures are returned as they are.
+    """
+    if encoder.config.architecture != "lite":
+        return encoder
+    state = dtype, [(x.data_ptr(), x.is_inference() or x._version) for x in encoder.parameters()]
+    if encoder not in _copies or _copies[encoder][0] != state:
+        _copies[encoder] = state, _fold(copy.deepcopy(encoder).eval(), dtype)
+    return _copies[encoder][1]
+
+
+def _fold(encoder: Encoder, dtype: torch.dtype) -> Encoder:
+    for module in list(encoder.backbone.modules()):
+        for (first, convolution), (second, norm) in pairwise(list(module.named_children())):
+            if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(module, first, fuse_conv_bn_eval(convolution, norm))
+                setattr(module, second, nn.Identity())
+    for module in encoder.modules():
+        if isinstance(module, nn.Conv2d | nn.Linear | nn.MultiheadAttention):
+            module.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return encoder
