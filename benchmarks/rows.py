@@ -1,0 +1,143 @@
+"""What `speed.py` times. Each row imports what it needs, so that its peak memory is its own."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from importlib.resources import files
+from itertools import count, cycle
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Work = Callable[[], object]
+
+SIZES = {"1 MP": (864, 1152), "12 MP": (3024, 4032)}
+FOLDERS = (100, 1000)
+LIBRARIES = "import torch, torchvision, facenet_pytorch; from diffusers import DiffusionPipeline, ModelMixin"
+
+
+class Row(NamedTuple):
+    interface: str
+    name: str
+    prepare: Callable[[], Work]
+    repeats: int
+
+
+def write_inputs(folder: Path) -> None:
+    """Photos as a phone saves them: grainy, on their side, and with a colour profile. Also artworks."""
+    import numpy as np
+    from PIL import ExifTags, Image, ImageCms, ImageFilter, ImageOps
+
+    sitters = [Image.open(str(files("space") / "examples" / x)) for x in ("grace_hopper.jpg", "astronaut.jpg")]
+    exif, profile = Image.Exif(), ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    exif[ExifTags.Base.Orientation] = 6
+    for name, size in SIZES.items():
+        grain = np.random.default_rng(0).normal(0, 4, (*size[::-1], 1))
+        photo = Image.fromarray((np.asarray(ImageOps.fit(sitters[0], size)) + grain).clip(0, 255).astype(np.uint8))
+        photo.transpose(Image.Transpose.ROTATE_90).save(
+            folder / f"{name}.jpg", quality=92, exif=exif, icc_profile=profile
+        )
+    for number in FOLDERS:
+        (folder / str(number)).mkdir()
+        for index in range(number):
+            (folder / f"{number}/{index}.jpg").symlink_to(folder / "1 MP.jpg")
+    (folder / "art").mkdir()
+    for index in range(10):
+        sitters[index % 2].rotate(index).quantize(8 + index).convert("RGB").save(folder / f"art/{index}.png")
+    sitters[1].convert("L").filter(ImageFilter.CONTOUR).save(folder / "drawing.png")
+
+
+def peer(checkout: Path) -> Work:
+    import torch
+
+    sys.path.insert(0, str(checkout))
+    synthesis = {"channel_base": 32768}
+    generator = import_module("training.networks").Generator(512, 0, 512, 256, 3, synthesis_kwargs=synthesis).eval()
+    return partial(torch.no_grad()(generator), torch.randn(1, 512), None)
+
+
+def one_face(encode: bool, *styles: str) -> Work:
+    from ctlgan_hub import PortraitPipeline
+
+    pipes = cycle([PortraitPipeline.from_style(style) for style in styles])
+    face = [next(pipes).prepare("1 MP.jpg")]
+    encoded = next(pipes).encode(face)
+    return lambda: (pipe := next(pipes)).render(pipe.encode(face) if encode else encoded)
+
+
+def python_stylize(size: str, frame: Any) -> Work:
+    from ctlgan_hub import PortraitPipeline
+
+    pipe = PortraitPipeline.from_style("sketch")
+    return lambda: pipe(f"{size}.jpg", frame=frame).images[0].save("out.png", compress_level=1)
+
+
+def python_draw(size: str) -> Work:
+    from ctlgan_hub import DrawingPipeline
+
+    pipe = DrawingPipeline.from_pretrained()
+    return lambda: pipe(f"{size}.jpg", "drawing.png").images[0].save("out.png", compress_level=1)
+
+
+def python_adapt() -> Work:
+    from ctlgan_hub import adapt
+
+    return partial(adapt, "art/0.png", progress=False)
+
+
+def process(code: str, *arguments: str) -> Work:
+    return partial(subprocess.run, [sys.executable, "-c", code, *arguments], check=True, capture_output=True)
+
+
+def app(endpoint: str, size: str, new: bool = True, **options: Any) -> Work:
+    """Each call uploads a photo that the app has not seen, if `new`. The client is in the server's process."""
+    from gradio_client import Client, handle_file
+
+    from space.studio import launch
+
+    sys.stdout = sys.stderr  # Gradio announces itself
+    client, calls = Client(launch(block=False).local_url or "", verbose=False, analytics_enabled=False), count()
+    photo, styles = Path(f"{size}.jpg").read_bytes(), cycle(("sketch", "renoir"))
+
+    def call() -> object:
+        Path("upload.jpg").write_bytes(photo + bytes(next(calls) * new))
+        others: dict[str, Any] = {
+            "stylize": {"style": next(styles)},
+            "draw": {"reference": handle_file("drawing.png")},
+            "teach": {"artworks": [handle_file("art/0.png")]},
+        }
+        return client.predict(photo=handle_file("upload.jpg"), api_name=f"/{endpoint}", **others[endpoint], **options)
+
+    return call
+
+
+def all_rows(checkout: Path | None) -> list[Row]:
+    def command(name: str, repeats: int, *arguments: str) -> Row:
+        return Row("CLI", name, partial(process, "from ctlgan_hub.cli import main; main()", *arguments), repeats)
+
+    frames = [(size, frame) for frame in ("face", "photo") for size in SIZES]
+    out, style = ("-o", "out"), ("--output", "style", "--overwrite")
+    return [
+        *([Row("peer", "one 256 px forward pass", partial(peer, checkout), 15)] if checkout else []),
+        Row("Python", "encode and decode one face", partial(one_face, True, "sketch"), 200),
+        Row("Python", "decode it again", partial(one_face, False, "sketch"), 200),
+        Row("Python", "decode it in another style", partial(one_face, False, "sketch", "renoir"), 200),
+        *(Row("Python", f"stylize {x}, {frame}", partial(python_stylize, x, frame), 15) for x, frame in frames),
+        *(Row("Python", f"draw {x}", partial(python_draw, x), 15) for x in SIZES),
+        *(Row("app", f"stylize {x}, {frame}", partial(app, "stylize", x, frame=frame), 7) for x, frame in frames),
+        Row("app", "stylize 1 MP again, in another style", partial(app, "stylize", "1 MP", False), 7),
+        *(Row("app", f"draw {x}", partial(app, "draw", x), 7) for x in SIZES),
+        command("--help", 7, "--help"),
+        command("styles", 7, "styles"),
+        Row("CLI", "only importing the libraries", partial(process, LIBRARIES), 3),
+        *(command(f"stylize {x}, {frame}", 3, "stylize", f"{x}.jpg", "--frame", frame, *out) for x, frame in frames),
+        *(command(f"draw {x}", 3, "draw", f"{x}.jpg", "--reference", "drawing.png", *out) for x in SIZES),
+        *(command(f"stylize {x} photos of 1 MP", 1, "stylize", str(x), *out) for x in FOLDERS),
+        command("sample", 1, "sample", "-n", "16", *out),
+        command("export", 1, "export", "sketch", "-o", "sketch.onnx"),
+        Row("Python", "learn from 1 artwork", python_adapt, 1),
+        Row("app", "learn from 1 artwork, for 30 s", partial(app, "teach", "1 MP", seconds=30), 1),
+        command("learn from 1 artwork", 1, "adapt", "--exemplars", "art/0.png", *style),
+        command("learn from 10 artworks", 1, "adapt", "--exemplars", "art", *style),
+    ]
