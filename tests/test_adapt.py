@@ -51,10 +51,31 @@ def test_the_gradient_of_every_loss_reaches_the_decoder_and_only_the_decoder(qui
     terms = losses(trainer, 1)
     assert {"adversarial", "triplet", "kl", "matching", "colour", "gram", "content", "detail"} <= set(terms)
     assert {"ink", "palette"} & set(terms) == {"ink" if ink else "palette"}
-    del terms["range"]  # zero unless the picture overshoots
+    del terms["range"], terms["edge"]  # zero unless the picture overshoots, or the exemplars are tight crops
     for name, term in terms.items():
         assert moves(term, trainer.decoder.fine_parameters()) == (name != "discriminator"), name
         assert moves(term, trainer.adversary.parameters()) == (name == "discriminator"), name
+
+
+def test_no_feature_of_a_photo_is_kept_for_a_checkpoint(quick, hopper, faces_folder):
+    for share, kept in ((1.0, False), (0.0, True)):
+        trainer = make_trainer(hopper, photos=(faces_folder,), aligned_photos=True, photo_share=share, **quick)
+        before = trainer.contrast.earlier0.clone()
+        losses(trainer, 1)
+        assert trainer.contrast.earlier0.equal(before) != kept
+
+
+def test_the_rim_of_the_frame_imitates_nothing_when_no_exemplar_reaches_it(quick, hopper):
+    for picture, aligned in ((hopper, True), (hopper.crop((160, 110, 360, 340)), False)):
+        settings = replace(PRESETS["default"], **quick)
+        trainer = AdaptTrainer(Run(settings), settings, read_exemplars(picture, aligned))
+        shown = trainer.guidance.precedented(trainer.shown, scene=True)[0, 0]
+        assert (shown[128, 128], shown[128, 4]) == (1, aligned)
+
+
+def test_a_weight_that_would_do_nothing_is_refused(quick, hopper):
+    with pytest.raises(CtlganError, match="--matching needs --guided"):
+        adapt(hopper, preset="tgan", matching=1.0, **quick)
 
 
 def test_the_paper_judges_whole_pictures_only_on_anchor_steps(quick, hopper):

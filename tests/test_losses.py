@@ -36,8 +36,8 @@ def test_lpips_and_the_papers_modified_lpips_match_the_package(vgg_file):
     first, second = draw(2, 2, 3, 32, 32).tanh()
     with torch.no_grad():
         total, layers = package(first, second, retPerLayer=True)
-    torch.testing.assert_close(lpips(vgg(first), vgg(second), list(vgg.calibration)), total.flatten())
-    modified = triplet.distance(*(triplet.embed(vgg(x), list(vgg.calibration)) for x in (first, second)))
+    torch.testing.assert_close(lpips(vgg(first), vgg(second), vgg.calibration), total.flatten())
+    modified = triplet.distance(*(triplet.embed(vgg(x), vgg.calibration) for x in (first, second)))
     torch.testing.assert_close(modified, (total - layers[3]).flatten())
 
 
@@ -150,10 +150,27 @@ def test_darker_skin_never_gets_a_lighter_wash(tones, paint):
     regions = torch.zeros(2, len(Region), 8, 8)
     regions[:, Region.SKIN] = 1
     art = (paint + 0.2 * draw(2, 3, 32, 32)).clamp(-1, 1)
-    palette = Palette(art, regions, torch.ones(2, 1, 32, 32), torch.zeros(2, 3, 32, 32), regions)
+    palette = Palette(art, regions, torch.ones(2, 1, 32, 32), torch.zeros(2, 3, 32, 32), regions, 0.55, 0.9)
     photos = torch.tensor(sorted(tones)).view(2, 1, 1, 1).expand(2, 3, 32, 32)
     darker, lighter = palette.sitter_wash(photos, regions, 0.7, 0.25).lift(torch.zeros(2, 3, 32, 32)).mean((1, 2, 3))
     assert darker >= lighter - 1e-5  # one grey looks lighter once a darker wash is lifted from it
+
+
+def test_fair_hair_is_painted_nearer_to_skin_than_dark_hair_is():
+    regions = torch.zeros(2, len(Region), 8, 8)
+    regions[:, Region.HAIR, :4], regions[:, Region.SKIN, 4:] = 1, 1
+
+    def heads(hair, skin):
+        return torch.cat(
+            [torch.tensor(hair).view(2, 1, 1, 1).expand(2, 3, 16, 32), torch.full((2, 3, 16, 32), skin)], 2
+        )
+
+    both = heads([-0.3, -0.3], 0.7), regions, torch.ones(2, 1, 32, 32), heads([-0.6, -0.6], 0.1), regions
+    plain, faded = (
+        Palette(*both, 0.55, x).sitter_wash(heads([-0.6, 0.1], 0.1), regions, 0.6, 0).light for x in (0, 0.9)
+    )
+    assert faded[0].equal(plain[0]) and faded[1, :, 24].equal(plain[1, :, 24])
+    assert faded[1, 0, 4, 4] < 0.6 * plain[1, 0, 4, 4]
 
 
 def test_lpips_cluster_is_the_mean_pairwise_distance_within_clusters():

@@ -6,44 +6,49 @@ import shutil
 from pathlib import Path
 
 from ctlgan_hub import Decoder, DrawingPipeline, pretrained
-from ctlgan_hub.errors import exit_on_error
+from ctlgan_hub.errors import CtlganError, exit_on_error
+from ctlgan_hub.files import staged_models
 from ctlgan_hub.hub.facts import recipe_of
+from ctlgan_hub.models.decoder import holds_base
 from ctlgan_hub.models.drawing import BUILT_IN
 from ctlgan_hub.models.hub import HubModel
 from ctlgan_hub.styles import load_base, store_built_in
 
 
 def store(models: dict[str, HubModel], folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    for name, model in models.items():
-        model.save_pretrained(folder / name, half=True)
+    with staged_models(folder) as scratch:
+        for name, model in models.items():
+            model.save_pretrained(scratch / name, half=True)
+        shutil.rmtree(scratch / "generator/encoder", ignore_errors=True)  # it uses the built-in encoder
 
 
 def ship(flags: argparse.Namespace) -> None:
     run = json.loads((flags.run / "run.json").read_text())
     figures = json.loads(flags.figures.read_text()) if flags.figures else {}
     metrics = {name: round(value, 3) for name, value in figures.items() if isinstance(value, int | float)}
+    told = {name: text for name in ("about", "credit") if (text := getattr(flags, name))}
     facts = {"recipe": recipe_of(run), "metrics": metrics}
     if flags.style:
-        told = {"about": flags.about, "credit": flags.credit, "exemplars": [Path(x).name for x in run["exemplars"]]}
+        exemplars = [Path(x).name for x in run["exemplars"]]
+        told = {"about": flags.about, "credit": flags.credit, "exemplars": exemplars}
         store_built_in(Decoder.from_pretrained(flags.run), flags.style, told | facts)
-    elif flags.drawing:
+    elif (flags.run / "generator").is_dir():
         pipeline = DrawingPipeline.from_pretrained(flags.run)
         pipeline.generator.pair_with(load_base()[0])
-        pipeline.generator.facts = facts | ({"about": flags.about} if flags.about else {})
+        pipeline.generator.facts = facts | told
         store({"bank": pipeline.bank, "generator": pipeline.generator}, BUILT_IN)
-        shutil.rmtree(BUILT_IN / "generator/encoder")  # the built-in generator uses the built-in encoder
-    else:
+    elif holds_base(flags.run):
         encoder, decoder = load_base(flags.run)
-        encoder.facts = decoder.facts = facts
+        encoder.facts = decoder.facts = facts | told
         store({"encoder": encoder, "decoder": decoder}, pretrained.BASE)
+    else:
+        raise CtlganError(f"{flags.run} holds no base and no drawing model; name a style with --style")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="the output of train_encoder.py, adapt.py or train_drawing.py")
-    parser.add_argument("--style", help="ship a style under this name, and not a base")
-    parser.add_argument("--drawing", action="store_true", help="ship a drawing model, and not a base")
+    parser.add_argument("--style", help="the name to ship a style under")
     parser.add_argument("--about", default="", help="a line for the card, and for `ctlgan styles`")
     parser.add_argument("--credit", default="", help="where its exemplars come from, and their terms")
     parser.add_argument("--figures", type=Path, help="the figures.json of evaluate.py, for the card")

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 import torch
 
 from ctlgan_hub.errors import CtlganError, exit_on_error
-from ctlgan_hub.trainers.base import BaseSettings
 from ctlgan_hub.trainers.harness import Run
 from ctlgan_hub.trainers.sampler import SamplerTrainer
 from ctlgan_hub.trainers.settings import parse_flags, setting
-from ctlgan_hub.trainers.structure import StructureTrainer
+from ctlgan_hub.trainers.structure import StructureSettings, StructureTrainer
 
 STAGES = {"structure": StructureTrainer, "sampler": SamplerTrainer}
 
 
 @dataclass(frozen=True)
-class StageSettings(BaseSettings):
+class StageSettings(StructureSettings):
     stage: str = setting("structure", "structure or sampler")
 
 

@@ -13,6 +13,11 @@ def area(regions: Tensor, *names: Region) -> Tensor:
     return torch.stack([regions[:, name] for name in names], 1).sum(1, keepdim=True)
 
 
+def enlarge(masks: Tensor) -> Tensor:
+    """From the size of a parsing to its picture's."""
+    return F.interpolate(masks, scale_factor=4, mode="bilinear")
+
+
 def soften(x: Tensor, side: int = 3) -> Tensor:
     return F.avg_pool2d(x, side, 1, side // 2, count_include_pad=False)
 

@@ -7,8 +7,17 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def generator_loss(fake: Sequence[Tensor]) -> Tensor:
-    return torch.stack([F.softplus(-logits).mean() for logits in fake]).mean()
+def masked_mean(x: Tensor, mask: Tensor | None) -> Tensor:
+    """Of a one-channel map. The mask may be larger."""
+    if mask is None:
+        return x.mean()
+    weights = F.adaptive_avg_pool2d(mask, x.shape[2]).expand_as(x)
+    return (weights * x).sum() / weights.sum().clamp(min=1e-6)
+
+
+def generator_loss(fake: Sequence[Tensor], judged: Tensor | None = None) -> Tensor:
+    """`judged` masks the pictures."""
+    return torch.stack([masked_mean(F.softplus(-logits), judged) for logits in fake]).mean()
 
 
 def unpadded(x: Tensor, valid: Tensor) -> Tensor:
@@ -16,13 +25,11 @@ def unpadded(x: Tensor, valid: Tensor) -> Tensor:
     return x * F.adaptive_avg_pool2d(valid, x.shape[2]).to(x.dtype)
 
 
-def discriminator_loss(real: Sequence[Tensor], fake: Sequence[Tensor], valid: Tensor | None = None) -> Tensor:
-    """`valid` masks the padding out of the real pictures."""
-    terms = []
-    for logits in real:
-        weights = torch.ones_like(logits) if valid is None else F.adaptive_avg_pool2d(valid, logits.shape[2])
-        terms.append((weights * F.softplus(-logits)).sum() / weights.sum().clamp(min=1e-6))
-    return torch.stack(terms).mean() + generator_loss([-logits for logits in fake])
+def discriminator_loss(
+    real: Sequence[Tensor], fake: Sequence[Tensor], valid: Tensor | None = None, judged: Tensor | None = None
+) -> Tensor:
+    """`valid` masks the padding out of the real pictures, and `judged` masks the drawn ones."""
+    return generator_loss(real, valid) + generator_loss([-logits for logits in fake], judged)
 
 
 def r1_penalty(gradient: Tensor) -> Tensor:

@@ -8,6 +8,8 @@ from ctlgan_hub.losses.perceptual import lpips
 from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.tensors import luminance
 
+TRUNCATED_BITS = 6
+
 
 def contrastive_loss(features: Tensor, owners: Tensor, temperature: float) -> Tensor:
     """Equation 1, InfoNCE on unit vectors. Views with the same owner are all positives of one another."""
@@ -27,16 +29,16 @@ def edges(pictures: Tensor) -> Tensor:
 
 def relaxed_cycle_loss(photos: Tensor, restored: Tensor, vgg: Vgg) -> Tensor:
     """A drawing must keep a photo's edges, and need not keep its tones: LPIPS between edge maps."""
-    return lpips(vgg(edges(photos)), vgg(edges(restored)), list(vgg.calibration)).mean()
+    return lpips(vgg(edges(photos)), vgg(edges(restored)), vgg.calibration).mean()
 
 
 def strict_cycle_loss(drawings: Tensor, restored: Tensor) -> Tensor:
     return (drawings - restored).abs().mean()
 
 
-def truncate(drawings: Tensor, bits: int = 6) -> Tensor:
+def truncate(drawings: Tensor) -> Tensor:
     """Round off the faint marks in which a generator could hide the photo. The gradient passes unchanged."""
-    steps = (2**bits - 1) / 2
+    steps = (2**TRUNCATED_BITS - 1) / 2
     return drawings + (((drawings + 1) * steps).round() / steps - 1 - drawings).detach()
 
 

@@ -9,9 +9,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.faces.parsing import area
+from ctlgan_hub.faces.parsing import area, enlarge
 from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.losses.ink import enlarge, group, hinge_loss, lightness, outline
+from ctlgan_hub.losses.ink import group, hinge_loss, lightness, outline
 from ctlgan_hub.losses.matching import GRID, cell_means, cells, directions, nearest_both_ways
 from ctlgan_hub.losses.tone import BACKGROUND, HAIR, SKIN
 from ctlgan_hub.tensors import blur

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ctlgan_hub.faces.parsing import enlarge
 from ctlgan_hub.losses.tone import BACKGROUND, SKIN, group_masks
 from ctlgan_hub.tensors import blur, luminance
 
@@ -15,11 +16,6 @@ def group(regions: Tensor) -> Tensor:
     """`group_masks`, with eyes, mouth and glasses counted as skin, so that the masks add up to 1."""
     others = group_masks(regions)[:, SKIN + 1 :]
     return torch.cat([(1 - others.sum(1, keepdim=True)).clamp(min=0), others], 1)
-
-
-def enlarge(masks: Tensor) -> Tensor:
-    """From the size of a parsing to its picture's."""
-    return F.interpolate(masks, scale_factor=4, mode="bilinear")
 
 
 def lightness(tones: Tensor, masks: Tensor) -> Tensor:

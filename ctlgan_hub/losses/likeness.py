@@ -6,9 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.faces.parsing import area
+from ctlgan_hub.faces.parsing import area, enlarge
 from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.losses.ink import enlarge
 from ctlgan_hub.tensors import blur, luminance
 
 

@@ -47,6 +47,12 @@ def range_loss(pictures: Tensor) -> Tensor:
     return (pictures.abs() - 1.05).relu().square().mean()
 
 
+def edge_loss(pictures: Tensor, weights: Tensor) -> Tensor:
+    """The outermost pixels go on in the colour of those inside, so that no line is drawn around the frame."""
+    continued = F.pad(pictures.detach()[:, :, 4:-4, 4:-4], [4] * 4, "replicate")
+    return (weights * (pictures - continued).abs()).mean()
+
+
 def ink_loss(pictures: Tensor) -> Tensor:
     """Zero where a pixel is black or white."""
     return (1 - pictures.abs()).mean()

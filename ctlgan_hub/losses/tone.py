@@ -70,9 +70,13 @@ class Palette:
         valid: Tensor,
         photos: Tensor,
         photo_regions: Tensor,
-        lighten: float = 0.55,
+        lighten: float,
+        fair_hair: float,
     ) -> None:
-        """In grey, a wash that lightens is weakened to `lighten` of its strength."""
+        """In grey, a wash that lightens is weakened to `lighten` of its strength.
+
+        Hair as bright as typical skin goes at least `fair_hair` of the way from the exemplars' hair to their skin.
+        """
         self.lighten = lighten
         masks = group_masks(regions) * F.adaptive_avg_pool2d(valid, regions.shape[2])
         self.colours, spread = _pooled(exemplars, masks)
@@ -80,6 +84,9 @@ class Palette:
         # Pale paint stands for a sitter who is paler than the typical one, and dark paint for a darker.
         paler = typical.new_tensor(_STANDS_FOR)[:, None] * (self.colours - typical).mean(1, keepdim=True)
         self.reference = (typical + paler).clamp(-1, 1)[..., None, None]
+        self.typical_hair = typical[HAIR]
+        ours, theirs = ((x[SKIN] - x[HAIR]).mean() for x in (self.colours, typical))
+        self.fading = fair_hair * ours.clamp(min=0) / theirs.clamp(min=0.1) / (1.05 - self.colours[HAIR])
         pixels = exemplars.permute(0, 2, 3, 1)[valid[:, 0] > 0.5]
         self.grey = bool((pixels - pixels.mean(1, keepdim=True)).abs().mean() < 0.02)
         self.inky = float(((pixels.abs().mean() - 0.82) / 0.08).clamp(0, 1)) if self.grey else 0.0
@@ -113,7 +120,14 @@ class Palette:
         # Dark skin is warmer than pale paint made darker, which would look ashen.
         skin = change[0, :, SKIN]
         change[0, :, SKIN] = skin + luminance(skin).clamp(max=0) * self.warmth
-        return self._wash((change * self.room * (masks * self.freedom)[:, :, None]).sum(2), photos.shape[2:])
+        wash = self._wash((change * self.room * (masks * self.freedom)[:, :, None]).sum(2), photos.shape[2:])
+        return Wash(wash.dark, wash.light.minimum(self._fading(photos, masks)))
+
+    def _fading(self, photos: Tensor, masks: Tensor) -> Tensor:
+        """Where skin is painted nearly white, hair that keeps only its own brightness looks dark beside it."""
+        fairness = (group_means(photos, masks)[:, HAIR] - self.typical_hair)[..., None, None]
+        fading = luminance(fairness).lerp(fairness, self.colourful) * self.fading[:, None, None] * (1 - self.inky)
+        return F.interpolate(1 - fading.clamp(0, 0.7) * masks[:, HAIR, None], photos.shape[2:], mode="bilinear")
 
     def scene_wash(self, photos: Tensor, keep: float) -> Wash:
         """A scene has no regions: every place keeps part of its own colour."""

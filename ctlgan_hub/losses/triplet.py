@@ -17,7 +17,7 @@ def embed(features: Sequence[Tensor], calibration: Sequence[Tensor]) -> list[Ten
 
 
 def distance(first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
-    """L_d between embedded pictures, row by row."""
+    """Equation 3: L_d between embedded pictures, row by row."""
     return squared_length([a - b for a, b in zip(first, second, strict=True)])
 
 

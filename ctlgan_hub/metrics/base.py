@@ -43,7 +43,7 @@ def reconstruction(encoder: Encoder, decoder: Decoder, vgg: Vgg, photos: Tensor)
         features = vgg(batch)
         for prefix, rebuilt in rebuild(encoder, decoder, batch).items():
             columns[f"{prefix}psnr"].append(psnr(batch, rebuilt))
-            columns[f"{prefix}lpips"].append(lpips(features, vgg(rebuilt), list(vgg.calibration)))
+            columns[f"{prefix}lpips"].append(lpips(features, vgg(rebuilt), vgg.calibration))
     return {name: float(torch.cat(column).mean()) for name, column in columns.items()}
 
 

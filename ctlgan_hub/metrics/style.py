@@ -39,7 +39,7 @@ def _describe(vgg: Vgg, picture: Tensor, valid: Tensor | None = None) -> tuple[T
     with fast_precision(device):
         features = vgg(picture.to(device))
         matrices = [grams(x, None if valid is None else valid.to(device)) for x in features[:GRAM_LAYERS]]
-    return torch.cat(lpips_vectors(features, list(vgg.calibration)), 1)[0].float(), matrices
+    return torch.cat(lpips_vectors(features, vgg.calibration), 1)[0].float(), matrices
 
 
 def _gram_distance(first: Sequence[Tensor], second: Sequence[Tensor]) -> float:

@@ -1,7 +1,9 @@
 """The frozen VGG16 whose features feed LPIPS, the discriminators and guided matching."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -37,7 +39,8 @@ class Vgg(nn.Module):
         package = find_spec("lpips")  # importing it takes seconds
         assert package is not None and package.origin is not None
         heads = torch.load(Path(package.origin).parent / "weights/v0.1/vgg.pth", "cpu", weights_only=True)
-        self.calibration = nn.ParameterList(heads[f"lin{i}.model.1.weight"].flatten() for i in range(5))
+        weights = nn.ParameterList(heads[f"lin{i}.model.1.weight"].flatten() for i in range(5))
+        self.calibration = cast(Sequence[Tensor], weights)
         self.float().requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, pictures: Tensor, depth: int = 5) -> list[Tensor]:

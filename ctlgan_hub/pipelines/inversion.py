@@ -53,7 +53,7 @@ class Inversion:
         for _ in range(self.steps):
             with fast_precision(picture.device):
                 drawn = resized(decoder(z_plus, noise=noise), SIZE)
-                loss = path1_loss(picture, drawn, lpips(wanted, vgg(drawn), list(vgg.calibration)))
+                loss = path1_loss(picture, drawn, lpips(wanted, vgg(drawn), vgg.calibration))
             optimiser.zero_grad()
             (loss + SPREAD_WEIGHT * z_plus.var(1).mean()).backward(inputs=[z_plus])
             optimiser.step()

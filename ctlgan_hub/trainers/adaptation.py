@@ -90,7 +90,7 @@ class AdaptTrainer(Trainer):
             typical = Sitters.join(map(sources.sitters, z.split(4)))
             real = [torch.cat(x) for x in zip(*(self._features(batch, 4) for batch in pictures.split(2)), strict=True)]
             if settings.triplet:
-                self.contrast = Contrast(settings, list(vgg.calibration), self._features(typical.pictures[:1], 5))
+                self.contrast = Contrast(settings, vgg.calibration, self._features(typical.pictures[:1], 5))
         self.guidance = Guidance(settings, art, real, valid, typical) if settings.guided else None
         self.adversary: Adversary | StyleGanAdversary
         if opened.discriminator is None:
@@ -140,8 +140,8 @@ class AdaptTrainer(Trainer):
         anchored = settings.anchor_every > 0 and moment.step % settings.anchor_every == 0
         scene = not anchored and settings.scene_every > 0 and (moment.step + 1) % settings.scene_every == 0
         z = self.anchors(settings.batch) if anchored else sources.mixed_latents(settings.batch)
-        photos = sources.next_photos()
-        sitters = sources.sitters(z, None if anchored else photos, scene, varied=guidance is not None)
+        photos = sources.next_photos(wanted=not anchored)
+        sitters = sources.sitters(z, photos, scene, varied=guidance is not None)
         faceless = scene or not sources.base.config.faces
 
         painted = self._paint(sitters.z_plus, sitters.structure, sitters.space, scene)
@@ -155,7 +155,9 @@ class AdaptTrainer(Trainer):
         output = self._features(lifted, depth, corner) if compared or isinstance(self.adversary, Adversary) else []
 
         if isinstance(self.adversary, Adversary):
-            terms = self.adversary.losses(output, anchored)
+            terms = self.adversary.losses(
+                output, anchored, guidance.precedented(sitters, faceless) if guidance else None
+            )
         else:
             # The base's own discriminator sees every pixel, with the wash lifted as for the other style losses.
             judged = painted + resized(lifted - raw, painted.shape[2]) if guidance else painted
@@ -165,7 +167,7 @@ class AdaptTrainer(Trainer):
                 terms["path"] = settings.path_length * self.adversary.path_penalty(partial(self._paint, space="w"), w)
         terms["adversarial"] = settings.adversarial * terms["adversarial"]
         if contrasted:
-            terms["triplet"] = settings.triplet * self.contrast(source, output, self._twin(z, corner))
+            terms["triplet"] = settings.triplet * self.contrast(source, output, self._twin(z, corner), photos is None)
         if settings.kl:
             terms["kl"] = settings.kl * divergence(
                 sources.base, self.decoder, sources.latents(KL_BATCH), settings.kl_kind

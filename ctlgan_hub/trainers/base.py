@@ -12,7 +12,8 @@ from ctlgan_hub.models.cards import inherited
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.encoder import Encoder
 from ctlgan_hub.models.vgg import Vgg
-from ctlgan_hub.pretrained import RESNET18, VGG16
+from ctlgan_hub.pretrained import VGG16
+from ctlgan_hub.styles import load_base
 from ctlgan_hub.tensors import contact_sheet
 from ctlgan_hub.trainers.data import DataSettings, Faces
 from ctlgan_hub.trainers.harness import Run, Trainer
@@ -23,19 +24,20 @@ from ctlgan_hub.trainers.settings import setting
 class BaseSettings(DataSettings):
     base: str = setting("", "the output of the stage before, or a base to train further")
     vgg: str = setting(VGG16, "VGG16 weights: a Hub id or a safetensors file")
-    backbone: str = setting(RESNET18, "ResNet-18 weights that a new encoder starts from")
 
 
 class BaseTrainer(Trainer):
     """Holds an encoder and a decoder, and saves them as `encoder/` and `decoder/`."""
+
+    encoder: Encoder
+    decoder: Decoder
 
     def __init__(self, run: Run, settings: BaseSettings, plain: int, varied: int) -> None:
         super().__init__()
         self.run, self.settings = run, settings
         self.faces = Faces(settings, plain, varied)
         self.vgg = Vgg(settings.vgg)
-        self.encoder = Encoder.from_pretrained(Path(settings.base, "encoder")) if settings.base else Encoder()
-        self.decoder = Decoder.from_pretrained(Path(settings.base, "decoder")) if settings.base else Decoder()
+        self.encoder, self.decoder = load_base(settings.base) if settings.base else (Encoder(), Decoder())
         for model in (self.encoder, self.decoder):
             model.facts = inherited(model.facts)
         self.perceptual = run.compile(self._perceptual)
@@ -44,7 +46,7 @@ class BaseTrainer(Trainer):
         self.batches = self.faces.stream(self.run, draws)
 
     def _perceptual(self, pictures: Tensor, reconstructions: Tensor) -> Tensor:
-        return lpips(self.vgg(pictures), self.vgg(reconstructions), list(self.vgg.calibration))
+        return lpips(self.vgg(pictures), self.vgg(reconstructions), self.vgg.calibration)
 
     def result(self) -> Decoder:
         return self.decoder

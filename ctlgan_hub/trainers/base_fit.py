@@ -6,7 +6,8 @@ from typing import Any
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.models.base import Base
-from ctlgan_hub.trainers.recipes import PRESETS, AdaptSettings
+from ctlgan_hub.trainers.recipes import FACE_GUIDES, GUIDES, PRESETS, AdaptSettings
+from ctlgan_hub.trainers.settings import as_flag
 
 _PAPER = PRESETS["paper-1-shot"]
 _WITH_DISCRIMINATOR = {"anchor_every": _PAPER.anchor_every, "r1": 10.0, "path_length": 2.0}
@@ -23,11 +24,16 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
         "r1": (base.discriminator is not None, "a discriminator"),
         "path_length": (base.discriminator is not None, "a discriminator"),
     }
+    for name in given:
+        if name in GUIDES and not settings.guided:
+            raise CtlganError(f"{as_flag(name)} needs --guided")
+        if name in FACE_GUIDES and not decoder.config.faces:
+            raise CtlganError(f"{as_flag(name)} needs a base of faces")
     changes: dict[str, Any] = {}
     for name, (has, what) in needs.items():
         if not has and (value := getattr(settings, name)):
             if name in given:
-                raise CtlganError(f"--{name.replace('_', '-')} needs a base with {what}")
+                raise CtlganError(f"{as_flag(name)} needs a base with {what}")
             changes[name] = type(value)()
     if base.discriminator is not None:
         changes |= _WITH_DISCRIMINATOR

@@ -30,10 +30,9 @@ from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.styles import load_base
 from ctlgan_hub.tensors import contact_sheet, luminance, to_tensor
 from ctlgan_hub.trainers.drawing_data import HELD, Drawings, Photos
-from ctlgan_hub.trainers.drawing_recipes import PRESETS, DrawingSettings
+from ctlgan_hub.trainers.drawing_recipes import DrawingSettings
 from ctlgan_hub.trainers.harness import Moment, Run, Trainer, follow
-
-__all__ = ["PRESETS", "DrawingTrainer"]
+from ctlgan_hub.trainers.settings import as_flag
 
 _PIXEL_WIDTHS = (64, 128, 256)
 _FEATURE_WIDTHS = ((64,), (64, 128), (128,), (128,))
@@ -112,8 +111,9 @@ class DrawingTrainer(Trainer):
                 raise CtlganError(f"--generator {settings.generator} was trained with another --bank")
             if settings.from_base and generator.encoder is None:
                 raise CtlganError(f"--generator {settings.generator} has no base encoder: pass --no-from-base")
-            if generator.config.resolution != settings.resolution:
-                raise CtlganError(f"--generator {settings.generator} needs --resolution {generator.config.resolution}")
+            for name in ("resolution", "grey", "use_bank"):
+                if (theirs := generator.config[name]) != getattr(settings, name):
+                    raise CtlganError(f"--generator {settings.generator} needs {as_flag(name, theirs)}")
             generator.facts = inherited(generator.facts)
             return generator
         config: dict[str, Any] = {name: getattr(settings, name) for name in ("resolution", "depth", "grey", "use_bank")}

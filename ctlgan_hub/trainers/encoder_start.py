@@ -31,7 +31,7 @@ def read_arcface(file: str) -> ArcFace:
 
 def starting_encoder(settings: EncoderSettings, decoder: Decoder, arcface: ArcFace | None) -> Encoder:
     """An encoder on pSp's pyramid that fits `decoder`, with a structure code if one is to be learned."""
-    settings.refuse("fresh")
+    settings.refuse("fresh", "masks", "extras")
     encoder = _kept(settings, decoder.encoder) if settings.architecture == "keep" else _new(settings, decoder, arcface)
     if "structure" in settings.learn and not encoder.has_structure:
         return _with_structure(encoder, decoder)

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ctlgan_hub.faces.parsing import area
+from ctlgan_hub.faces.parsing import area, enlarge
 from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.losses.adversarial import masked_mean
 from ctlgan_hub.losses.ink import Underdrawing, hinge_loss, line_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
-from ctlgan_hub.losses.matching import LAYERS, CellBank, Guide
-from ctlgan_hub.losses.texture import MeanGram, gram_loss, grams, ink_loss, range_loss
+from ctlgan_hub.losses.matching import GRID, LAYERS, CellBank, Guide
+from ctlgan_hub.losses.texture import MeanGram, edge_loss, gram_loss, grams, ink_loss, range_loss
 from ctlgan_hub.losses.tone import BACKGROUND, Palette
 from ctlgan_hub.tensors import luminance
 from ctlgan_hub.trainers.recipes import AdaptSettings
@@ -20,6 +22,8 @@ PAINTING_GUIDE = Guide(region=0.5, place=0.3, tone=0.05)
 DRAWING_GUIDE = Guide(region=0.3, place=0.6, tone=0.0)
 SCENE_GUIDE = Guide(region=0.0, place=0.0, tone=0.12)
 BLOCKING_STEPS = 120  # as a painter does, first lay in the background
+RIM = 16  # pixels from the frame, in which VGG's features are mostly of its own zero padding
+LEAST_BACKGROUND = 0.06  # of the frame; exemplars that show less teach nothing about one
 
 
 class Guidance(nn.Module):
@@ -29,7 +33,7 @@ class Guidance(nn.Module):
         super().__init__()
         self.settings = settings
         both = (exemplars.pictures, exemplars.regions, valid, typical.pictures, typical.regions)
-        self.palette = Palette(*both, settings.lighten)
+        self.palette = Palette(*both, settings.lighten, settings.fair_hair)
         if settings.plain_background:
             self.palette.freedom[BACKGROUND] = 0
         self.underdrawing = Underdrawing(*both) if self.palette.inky else None
@@ -37,6 +41,15 @@ class Guidance(nn.Module):
         self.grams = [grams(x, valid).mean(0, keepdim=True) for x in features]
         self.mean_gram = MeanGram(self.grams) if settings.mean_gram else None
         self.coverage = valid.mean(0, keepdim=True)
+        inner = F.pad(torch.ones_like(self.coverage)[:, :, RIM:-RIM, RIM:-RIM], [RIM] * 4)
+        self.framed = inner.maximum((4 * self.coverage).clamp(max=1))
+        background = float((enlarge(area(exemplars.regions, Region.BACKGROUND)) * valid).mean())
+        self.no_background = min(max(2 - 2 * background / LEAST_BACKGROUND, 0), 1)
+
+    def precedented(self, sitters: Sitters, scene: bool) -> Tensor:
+        """Where the exemplars have something to imitate. Tight crops show no rim of the frame, and no background."""
+        background = enlarge(area(sitters.regions, Region.BACKGROUND))
+        return self.framed * (1 - (0 if scene else self.no_background) * background)
 
     def clamp(self, raw: Tensor) -> Tensor:
         """Nearly as inference does. The leak keeps a face that has gone past white from being lost for good."""
@@ -62,17 +75,24 @@ class Guidance(nn.Module):
         settings = self.settings
         guide = SCENE_GUIDE if scene else DRAWING_GUIDE if self.palette.grey else PAINTING_GUIDE
         matches = self.bank.match(sitters.pictures, source, output, sitters.regions, guide)
+        shown, grid = self.precedented(sitters, scene), (-1, 1, GRID, GRID)
         terms = {
-            "matching": settings.matching * self.bank.feature_loss(output, matches).mean(),
-            "colour": settings.colour * self.bank.colour_loss(lifted, matches).mean(),
+            "matching": settings.matching * masked_mean(self.bank.feature_loss(output, matches).view(grid), shown),
+            "colour": settings.colour * masked_mean(self.bank.colour_loss(lifted, matches).view(grid), shown),
         }
+        terms["edge"] = 6 * edge_loss(lifted, 1 - self.framed)
         if self.mean_gram is not None and not scene:
-            terms["mean_gram"] = settings.mean_gram * self.mean_gram([grams(x) for x in output[:LAYERS]])
+            terms["mean_gram"] = settings.mean_gram * self.mean_gram([grams(x, shown) for x in output[:LAYERS]])
         else:
-            terms["gram"] = settings.gram * gram_loss([grams(x, self.coverage) for x in output[:LAYERS]], self.grams)
+            ours = [grams(x, self.coverage * shown) for x in output[:LAYERS]]
+            terms["gram"] = settings.gram * gram_loss(ours, self.grams)
         # In grey there is no hue to drift, and holding each region to its mean tone flattens the strokes.
-        if not scene and self.palette.inky < 1 and (step < BLOCKING_STEPS or not self.palette.grey):
-            blocking_in = 8 * max(1 - step / BLOCKING_STEPS, 0) + settings.plain_background
+        if (
+            not scene
+            and self.palette.inky < 1
+            and (step < BLOCKING_STEPS or not self.palette.grey or self.no_background)
+        ):
+            blocking_in = 8 * max(1 - step / BLOCKING_STEPS, 0) + settings.plain_background + 3 * self.no_background
             terms["palette"] = (1 - self.palette.inky) * self.palette.loss(lifted, sitters.regions, blocking_in)
         return terms
 

@@ -105,7 +105,7 @@ class PaperEncoderTrainer(Trainer):
     def _distances(self, pictures: Tensor, rebuilt: Tensor) -> tuple[Tensor, Tensor | None]:
         """LPIPS, and the identity loss if there is an ArcFace."""
         identity = None if self.arcface is None else identity_loss(self.arcface(pictures), self.arcface(rebuilt))
-        return lpips(self.vgg(pictures), self.vgg(rebuilt), list(self.vgg.calibration)), identity
+        return lpips(self.vgg(pictures), self.vgg(rebuilt), self.vgg.calibration), identity
 
     def preview(self) -> Image.Image:
         """Rows: photos, what their latents give, and what those give with the structure code."""

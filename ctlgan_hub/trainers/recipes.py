@@ -8,6 +8,8 @@ from ctlgan_hub.trainers.settings import RunSettings, setting
 
 TRIPLET_KINDS = ("cross-domain", "positive-only", "noised", "in-domain")
 KL_KINDS = ("adain", "features")
+FACE_GUIDES = ("mean_gram", "keep_features", "fair_hair", "shading", "plain_background")
+GUIDES = ("matching", "colour", "gram", "content", "detail", "keep_tone", "lighten", *FACE_GUIDES)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class AdaptSettings(RunSettings):
     keep_features: float = setting(10.0, "weight of the photo's own eyes, teeth and glasses")
     keep_tone: float = setting(0.6, "share of the sitter's skin, hair and clothes colour that is kept")
     lighten: float = setting(0.55, "in grey styles, the share of --keep-tone that lightens fair hair and skin")
+    fair_hair: float = setting(0.75, "how far fair and grey hair fade from the exemplars' hair towards their skin")
     shading: float = setting(0.15, "share of the photo's shading that is kept")
     plain_background: float = setting(0.0, "weight of a flat background in the exemplars' colour")
     scene_every: int = setting(7, "every so many steps, practise on a scene, for frame=photo (0: never)")

@@ -33,6 +33,12 @@ class RunSettings:
 Settings = TypeVar("Settings", bound=RunSettings)
 
 
+def as_flag(name: str, value: object = True) -> str:
+    """A setting as it is typed."""
+    flag = ("--no-" if value is False else "--") + name.replace("_", "-")
+    return flag if isinstance(value, bool) else f"{flag} {value}"
+
+
 def add_flags(parser: argparse.ArgumentParser, presets: Mapping[str, RunSettings]) -> None:
     """Add `--preset`, whose default is the first one, and a flag for each field."""
     name, first = next(iter(presets.items()))
@@ -45,8 +51,7 @@ def add_flags(parser: argparse.ArgumentParser, presets: Mapping[str, RunSettings
             options = {"action": argparse.BooleanOptionalAction}
         elif get_origin(kind) is tuple:
             options = {"type": get_args(kind)[0], "nargs": "+"}
-        flag = "--" + field.name.replace("_", "-")
-        parser.add_argument(flag, default=argparse.SUPPRESS, help=field.metadata["help"], **options)
+        parser.add_argument(as_flag(field.name), default=argparse.SUPPRESS, help=field.metadata["help"], **options)
 
 
 def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> Settings:
@@ -59,7 +64,7 @@ def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> S
     for name, value in values.items():
         least = 1 if name in ("steps", "batch", "accumulate") else 0
         if isinstance(value, int | float) and not value >= least:
-            raise CtlganError(f"--{name.replace('_', '-')} must be at least {least}, not {value}")
+            raise CtlganError(f"{as_flag(name)} must be at least {least}, not {value}")
     return dataclasses.replace(presets[preset], **values)
 
 

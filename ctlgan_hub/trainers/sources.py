@@ -105,10 +105,10 @@ class Sources:
         structure = self.parser.extract(pictures)[1] if structure is None else structure
         return with_beards(pictures, self.parser.parse(structure).softmax(1))
 
-    def next_photos(self) -> Tensor | None:
+    def next_photos(self, wanted: bool) -> Tensor | None:
         """The user's photos, on their share of the steps. A batch is always read, so that resume finds its place."""
         photos = next(self.photos)[0] if self.photos else None
-        return photos if torch.rand(()) < self.settings.photo_share else None
+        return photos if torch.rand(()) < self.settings.photo_share and wanted else None
 
 
 def vary_exposure(pictures: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Stage 1 of a base: the structure code, the layers that paint it, and the parser."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -11,9 +12,11 @@ from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.losses.base import moment_loss, parsing_loss, pixel_loss, prior_loss, spread_loss
 from ctlgan_hub.models.encoder import STRIDE
 from ctlgan_hub.models.weights import read_weights
+from ctlgan_hub.pretrained import RESNET18
 from ctlgan_hub.tensors import luminance
 from ctlgan_hub.trainers.base import BaseSettings, BaseTrainer
 from ctlgan_hub.trainers.harness import Moment, Run
+from ctlgan_hub.trainers.settings import setting
 
 CODE_NOISE = 0.2
 CROP = 128
@@ -27,6 +30,11 @@ def cosine_basis(count: int) -> Tensor:
     return torch.stack([(0.15 + 0.45 * math.hypot(u, v)) * torch.outer(waves[u], waves[v]) for u, v in pairs[:count]])
 
 
+@dataclass(frozen=True)
+class StructureSettings(BaseSettings):
+    backbone: str = setting(RESNET18, "ResNet-18 weights that the structure stage starts a new encoder from")
+
+
 class StructureTrainer(BaseTrainer):
     """An autoencoder through the structure code.
 
@@ -34,11 +42,11 @@ class StructureTrainer(BaseTrainer):
     as w says. The coarse layers regress the code from z, which is the next stage's starting point.
     """
 
-    def __init__(self, run: Run, settings: BaseSettings) -> None:
+    def __init__(self, run: Run, settings: StructureSettings) -> None:
         plain = max(settings.batch // 2, 1)
         super().__init__(run, settings, plain, settings.batch - plain)
         if not settings.base:
-            self._initialise()
+            self._initialise(settings.backbone)
         widths = self.decoder.config.widths
         # Linear probes keep the regions readable in the decoder's features, where a style needs them.
         self.probes = nn.ModuleList(nn.Conv2d(width, len(Region), 1) for width in widths[3:5])
@@ -46,9 +54,9 @@ class StructureTrainer(BaseTrainer):
         self.encoder.train()
 
     @torch.no_grad()
-    def _initialise(self) -> None:
+    def _initialise(self, backbone: str) -> None:
         ours = self.encoder.backbone.state_dict()
-        theirs = read_weights(self.settings.backbone)
+        theirs = read_weights(backbone)
         fitting = {name: tensor for name, tensor in theirs.items() if name in ours and not name.startswith("layer4")}
         self.encoder.backbone.load_state_dict(fitting, strict=False)
         colours = F.normalize(torch.tensor([[1.0, 1, 1], [1, 0, -1], [1, -2, 1]]), dim=1)
@@ -62,7 +70,7 @@ class StructureTrainer(BaseTrainer):
         fine = set(self.decoder.fine_parameters())
         for name, parameter in self.decoder.named_parameters():
             if parameter in fine and name.endswith(("affine.weight", "rgb.weight")):
-                parameter *= 0.15
+                parameter.mul_(0.15)
 
     def groups(self) -> list[dict[str, Any]]:
         encoder = self.encoder

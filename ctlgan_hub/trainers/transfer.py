@@ -49,8 +49,8 @@ class Adversary(nn.Module):
             "betas": (self.settings.momentum, 0.99),
         }
 
-    def losses(self, output: Sequence[Tensor], whole: bool) -> dict[str, Tensor]:
-        """The decoder's `adversarial`, unweighted, and the discriminator's term."""
+    def losses(self, output: Sequence[Tensor], whole: bool, shown: Tensor | None = None) -> dict[str, Tensor]:
+        """The decoder's `adversarial`, unweighted, and the discriminator's term. `shown` masks the portraits."""
         judge, layers = (self.images, slice(3, 4)) if whole else (self.patches, slice(4))
         count = len(output[0])
         rows = torch.randint(len(self.valid), (count,), device=self.valid.device)
@@ -58,9 +58,9 @@ class Adversary(nn.Module):
         if whole:
             real, drawn = ([unpadded(x, self.valid[rows]) for x in maps] for maps in (real, drawn))
         with frozen(judge):
-            fooled = generator_loss(judge(drawn))
+            fooled = generator_loss(judge(drawn), shown)
         both = judge([torch.cat([a, b.detach()]) for a, b in zip(real, drawn, strict=True)])
-        judged = discriminator_loss([x[:count] for x in both], [x[count:] for x in both], self.valid[rows])
+        judged = discriminator_loss([x[:count] for x in both], [x[count:] for x in both], self.valid[rows], shown)
         return {"adversarial": fooled, "discriminator": judged}
 
 
@@ -74,8 +74,13 @@ class Contrast(nn.Module):
         for layer, x in enumerate(triplet.embed(stranger, self.calibration)):
             self.register_buffer(f"earlier{layer}", x)
 
-    def forward(self, source: Sequence[Tensor], output: Sequence[Tensor], twin: Sequence[Tensor] | None) -> Tensor:
-        """`twin` is the output for a nearby z, which the noised and in-domain kinds take as the positive."""
+    def forward(
+        self, source: Sequence[Tensor], output: Sequence[Tensor], twin: Sequence[Tensor] | None, sampled: bool
+    ) -> Tensor:
+        """`twin` is the output for a nearby z, which the noised and in-domain kinds take as the positive.
+
+        Only a `sampled` face is kept as the next step's negative: a photo's features must not reach a checkpoint.
+        """
         settings, targets = self.settings, triplet.embed(output, self.calibration)
         anchors = targets if settings.triplet_kind == "in-domain" else triplet.embed(source, self.calibration)
         positive = triplet.distance(anchors, triplet.embed(twin, self.calibration) if twin else targets)
@@ -83,7 +88,7 @@ class Contrast(nn.Module):
             return positive.mean()
         if len(positive) == 1:
             earlier = list(self.buffers())
-            for layer, x in enumerate(anchors):
+            for layer, x in enumerate(anchors if sampled else ()):
                 setattr(self, f"earlier{layer}", x.detach())
             anchors = [torch.cat(pair) for pair in zip(anchors, earlier, strict=True)]
         negative = triplet.negative_distance(anchors, targets)

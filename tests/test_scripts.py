@@ -1,4 +1,4 @@
-"""Every training script on two CPU processes, with gradient accumulation."""
+"""Every training script on two CPU processes with gradient accumulation, and killed part-way."""
 
 import json
 import socket
@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 from checkpoints import rosinality, save_base
 
+import ctlgan_hub
+
 ROOT = Path(__file__).parent.parent
+SCRIPTS = ["structure", "sampler", "encoder", "paper", "bank", "drawing", "adapt"]
 
 
 def launch(commands, folder, precision):
@@ -35,13 +38,13 @@ def check(first, second):
 
 
 @pytest.fixture(scope="module")
-def notes(tmp_path_factory, tiny_base, vgg_file, faces_folder):
+def commands(tmp_path_factory, tiny_base, vgg_file, faces_folder):
     base = ["--faces", faces_folder, "--base", tiny_base, "--vgg", vgg_file]
     drawings = ["--drawings", faces_folder, "--aligned", "--vgg", vgg_file, "--resolution", "64"]
     adapt = ["adapt.py", "--exemplars", f"{faces_folder}/0.png", "--aligned", "--vgg", vgg_file, "--base", tiny_base]
     converted = save_base(rosinality(), tmp_path_factory.mktemp("converted") / "base", encoder={})
     paper = ["--preset", "paper", "--arcface", "", "--dual-from", "0.5", "--base", converted]
-    commands = {
+    return {
         "structure": ["train_base.py", *base, "--batch", "2"],
         "sampler": ["train_base.py", *base, "--batch", "2", "--preset", "lite-sampler"],
         "encoder": ["train_encoder.py", *base, "--batch", "1"],
@@ -50,10 +53,37 @@ def notes(tmp_path_factory, tiny_base, vgg_file, faces_folder):
         "drawing": ["train_drawing.py", *drawings, "--photos", faces_folder, "--no-from-base", "--batch", "1"],
         "adapt": adapt,
     }
+
+
+@pytest.fixture(scope="module")
+def notes(tmp_path_factory, commands):
     return launch(commands, tmp_path_factory.mktemp("launched"), "no")
 
 
-@pytest.mark.parametrize("script", ["structure", "sampler", "encoder", "paper", "bank", "drawing", "adapt"])
+@pytest.fixture(scope="module")
+def killed(tmp_path_factory, commands):
+    folder, shared = tmp_path_factory.mktemp("killed"), ["--steps", "3", "--no-progress"]
+    lines = [
+        [str(ROOT / "training" / script), *shared, *flags, "--output", str(folder / name)]
+        for name, (script, *flags) in commands.items()
+    ]
+    done = subprocess.run([sys.executable, ROOT / "tests/killed.py", json.dumps(lines)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return folder
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_after_sigkill_the_last_save_opens_and_resuming_ends_where_an_unbroken_run_does(killed, script):
+    def fingerprints(name):
+        configs = sorted((killed / script / name).glob("**/config.json"))
+        kinds = {x.parent: json.loads(x.read_text())["_class_name"] for x in configs if ".partial-" not in str(x)}
+        return [getattr(ctlgan_hub, kind).from_pretrained(part).fingerprint() for part, kind in kinds.items()]
+
+    assert len(fingerprints("killed")) == len(fingerprints("unbroken")) > 0
+    assert fingerprints("killed") != fingerprints("unbroken") == fingerprints("resumed")
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
 def test_replicas_stay_equal_and_one_process_writes(notes, script):
     check(*notes[script])
 
