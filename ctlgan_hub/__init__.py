@@ -1,6 +1,8 @@
 """Paint a photo in the style of a few artworks."""
 
 import gc
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -26,9 +28,17 @@ if TYPE_CHECKING:
     from ctlgan_hub.pipelines.sampling import sample
     from ctlgan_hub.styles import load_style, open_base
     from ctlgan_hub.trainers.adaptation import adapt
+    from ctlgan_hub.trainers.exemplar_files import MOST_EXEMPLARS, list_exemplars
     from ctlgan_hub.trainers.exemplars import read_exemplars
 
+# The Hub's client reports on the machine unless told not to. It reads this on import, which may have come first.
+if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    if "huggingface_hub.constants" in sys.modules:
+        vars(sys.modules["huggingface_hub.constants"])["HF_HUB_DISABLE_TELEMETRY"] = True
+
 __all__ = [
+    "MOST_EXEMPLARS",
     "Base",
     "CtlganError",
     "Decoder",
@@ -47,6 +57,7 @@ __all__ = [
     "best_device",
     "built_in_styles",
     "convert_checkpoint",
+    "list_exemplars",
     "load_style",
     "open_base",
     "pull",
@@ -76,6 +87,8 @@ _HOMES = {
     "best_device": "devices",
     "pull": "hub.pull",
     "push": "hub.push",
+    "MOST_EXEMPLARS": "trainers.exemplar_files",
+    "list_exemplars": "trainers.exemplar_files",
     "read_exemplars": "trainers.exemplars",
     "read_picture": "faces.read",
 }

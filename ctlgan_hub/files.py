@@ -19,6 +19,7 @@ _NEW, _GONE = "new", "gone"  # in a save: its files, and an empty namesake of ea
 _PARTS = (
     "",
     "decoder",
+    "decoder/encoder",
     "decoder/source",
     "encoder",
     "discriminator",
@@ -86,6 +87,10 @@ def finish_saves(folder: str | os.PathLike[str]) -> None:
 def check_output_folder(folder: Path) -> None:
     if folder.is_file():
         raise CtlganError(f"{folder} is a file; -o takes a folder")
+
+
+def is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip"
 
 
 def is_occupied(folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """Opening styles and bases by name, folder, file or Hub id, and storing built-in styles as differences."""
 
+import copy
 import json
 import os
 from functools import cache
@@ -11,7 +12,7 @@ from safetensors.torch import save_file
 
 from ctlgan_hub import pretrained
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import finish_saves, staged
+from ctlgan_hub.files import finish_saves, is_zip, staged
 from ctlgan_hub.hub.pull import locate
 from ctlgan_hub.models.base import Base
 from ctlgan_hub.models.decoder import Decoder, holds_base
@@ -71,8 +72,13 @@ def _with_encoder(decoder: Decoder) -> Decoder:
         encoder, built_in = _shared_base(pretrained.BASE)
         if wanted != built_in.config.encoder_fingerprint:
             raise ModelError(f"the decoder needs encoder {wanted}, which is not with it: name its base with --base")
-        decoder.pair_with(encoder)
+        decoder.pair_with(_twin(encoder))
     return decoder
+
+
+def _twin(encoder: Encoder) -> Encoder:
+    """It shares the weights' memory, and moves to another device or dtype alone."""
+    return copy.deepcopy(encoder, {id(x): torch.nn.Parameter(x.data, x.requires_grad) for x in encoder.parameters()})
 
 
 def _on_base(decoder: Decoder, base: Decoder) -> Decoder:
@@ -90,7 +96,7 @@ def _on_base(decoder: Decoder, base: Decoder) -> Decoder:
 
 def _is_saved(path: Path) -> bool:
     finish_saves(path)
-    return (path / Decoder.config_name).exists() or holds_base(path) or (path.suffix == ".zip" and path.is_file())
+    return (path / Decoder.config_name).exists() or holds_base(path) or (is_zip(path) and path.is_file())
 
 
 def _built_in(name: str) -> Decoder:

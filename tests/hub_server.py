@@ -16,6 +16,15 @@ from huggingface_hub import constants
 ROUTE = re.compile(r"(?:/api/(?:model|space)s|/spaces)?/([^/]+/[^/]+?)(?:\.git)?(?:/([^/]+)(?:/([^/]+)(?:/(.+))?)?)?")
 
 
+def entry(path, data):
+    """A file as the Hub lists it: weights are in LFS, under their SHA-256, and the rest under git's hash."""
+    listed = {"type": "file", "path": path, "size": len(data)}
+    if not path.endswith(".safetensors"):
+        return listed | {"oid": hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()}
+    lfs = {"oid": hashlib.sha256(data).hexdigest(), "size": len(data), "pointerSize": 130}
+    return listed | {"oid": hashlib.sha1(lfs["oid"].encode()).hexdigest(), "lfs": lfs}
+
+
 @dataclass
 class Repo:
     private: bool
@@ -99,8 +108,7 @@ class Handler(BaseHTTPRequestHandler):
         self.reply({"id": name, "sha": sha, "private": repo.private, "siblings": siblings})
 
     def on_tree(self, name, repo, sha, _):
-        files = repo.files(sha).items()
-        self.reply([{"type": "file", "path": p, "size": len(x), "oid": hashlib.sha1(x).hexdigest()} for p, x in files])
+        self.reply([entry(*file) for file in repo.files(sha).items()])
 
     def on_refs(self, name, repo, sha, _):
         tags = [{"name": x, "ref": f"refs/tags/{x}", "targetCommit": y} for x, y in repo.refs.items() if x != "main"]
@@ -136,7 +144,9 @@ class Handler(BaseHTTPRequestHandler):
         data = repo.files(sha)[path]
         if self.command == "GET":
             self.server.served.append(f"{name}/{path}")
-        return self.reply(data, headers={"ETag": f'"{hashlib.sha1(data).hexdigest()}"', "X-Repo-Commit": sha})
+        listed = entry(path, data)
+        etag = listed.get("lfs", listed)["oid"]
+        return self.reply(data, headers={"ETag": f'"{etag}"', "X-Repo-Commit": sha})
 
 
 @pytest.fixture
@@ -150,7 +160,6 @@ def hub(monkeypatch, tmp_path):
         "HUGGINGFACE_CO_URL_TEMPLATE": template,
         "HF_HUB_OFFLINE": False,
         "HF_HUB_DISABLE_XET": True,
-        "HF_HUB_DISABLE_TELEMETRY": True,
         "HF_HUB_CACHE": str(tmp_path / "cache"),
     }.items():
         monkeypatch.setattr(constants, name, value)

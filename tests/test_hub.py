@@ -1,19 +1,26 @@
 """Push and pull, through the real client."""
 
 import json
+import os
 import re
+import shlex
+import shutil
+import subprocess
+import sys
 import zipfile
+from itertools import islice
 from pathlib import Path
 
 import pytest
 import torch
 from hub_server import hub  # noqa: F401
-from huggingface_hub import ModelCard, constants
+from huggingface_hub import HfApi, ModelCard, constants
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ctlgan_hub import Decoder, DrawingPipeline, ModelError, PortraitPipeline, built_in_styles, load_style, pull
 from ctlgan_hub.cli import main
+from ctlgan_hub.hub.publish import publish
 from ctlgan_hub.hub.pull import split_id
 from ctlgan_hub.hub.push import next_tag
 from ctlgan_hub.models.cards import model_card, plain
@@ -39,7 +46,8 @@ def test_each_push_is_a_version_and_old_tags_keep_their_weights(hub, style):
     assert str(style.push_to_hub("ann/mine")) == "ann/mine@v1"
     with torch.no_grad():
         style.constant += 1
-    assert style.push_to_hub("ann/mine").tag == "v2"
+    assert (second := style.push_to_hub("ann/mine")).tag == "v2"
+    assert style.push_to_hub("ann/mine") == style.push_to_hub("ann/mine", tag="v2") == second
     with pytest.raises(ModelError, match="already has a version v1; the next is v3"):
         style.push_to_hub("ann/mine", tag="v1")
     assert Decoder.from_pretrained("ann/mine", revision="v1").fingerprint() == first
@@ -87,6 +95,10 @@ def test_a_pinned_encoder_is_found_after_its_repo_moves_on_and_offline(hub, styl
     load_style("ann/mine@v2")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert PortraitPipeline.from_style("ann/mine@v2")(astronaut).images == expected
+    assert load_style("ann/mine@v2", most_bytes=10**8).fingerprint() == style.fingerprint()
+    for name, message in (("ann/mine@v2", "over the limit"), ("ann/other", "HF_HUB_OFFLINE is set")):
+        with pytest.raises(ModelError, match=message):
+            pull(name, most_bytes=1000)
 
 
 def test_only_json_and_safetensors_are_pulled_and_pins_are_checked(hub, style):
@@ -123,10 +135,33 @@ def test_an_interrupted_push_loses_nothing_and_can_be_retried(hub, training, tmp
         assert part in card.text
 
 
-def test_exemplars_are_uploaded_when_asked_for(hub, training):
-    main([*training, "--push-exemplars", "--public", "--tag", "first"])
-    assert "exemplars/1.jpg" in hub.repos["ann/mine"].files("first")
+def test_exemplars_are_uploaded_when_asked_for_and_by_the_printed_retry(hub, training, tmp_path):
+    flags = [*training, "--push-exemplars", "--public", "--tag", "first"]
+    main(flags)
+    assert "exemplars/1.jpg" in (files := hub.repos["ann/mine"].files("first"))
     assert not hub.repos["ann/mine"].private
+
+    hub.broken, hub.repos = True, {}
+    with pytest.raises(SystemExit) as failure:
+        main([*flags, "--output", str(tmp_path / "my style")])
+    hub.broken = False
+    main(shlex.split(str(failure.value).partition("retry with ctlgan ")[2]))
+    assert hub.repos["ann/mine"].files("first").keys() == files.keys()
+
+
+@pytest.mark.parametrize("flags", [["--push-to-hub", "ann/x@v1"], ["--push-to-hub", "ann/a--b"], ["--tag", "a b"]])
+def test_a_bad_id_or_tag_is_refused_before_training(training, tmp_path, flags):
+    with pytest.raises(SystemExit, match=r"push to ann/|not a Hub id"):
+        main([*training, *flags])
+    assert not (tmp_path / "mine").exists()
+
+
+@pytest.mark.parametrize("imports", ["ctlgan_hub, huggingface_hub.utils", "huggingface_hub.utils, ctlgan_hub"])
+def test_the_hubs_telemetry_is_off(imports):
+    environment = {name: value for name, value in os.environ.items() if not re.search("TELEMETRY|DO_NOT_TRACK", name)}
+    script = f"import {imports}; print(huggingface_hub.utils.build_hf_headers(token=False)['user-agent'])"
+    agent = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert "hf_hub/" in agent and "torch/" not in agent
 
 
 def test_what_a_killed_save_left_is_not_pushed(hub, style, tmp_path):
@@ -147,7 +182,10 @@ def test_the_command_pushes_any_kind_of_model(hub, style):
 
 
 def test_publishing_gives_every_built_in_model_a_repo_that_opens(hub, sketch, astronaut):
+    begun = list(islice(publish("ann", private=False), 3))
     main(["publish", "ann", "--public"])
+    assert all(repo.refs.keys() == {"main", "v1"} for repo in hub.repos.values())
+    assert list(islice(publish("ann", tag="v1", private=False), 3)) == begun
     parts = ["encoder", "base", "style-bank", "drawing-generator", "drawing", *built_in_styles()]
     assert set(hub.repos) == {f"ann/ctlgan-{part}" for part in parts}
     pulled = PortraitPipeline.from_style("ann/ctlgan-sketch", "cpu", revision="v1", token=False)
@@ -167,6 +205,19 @@ def test_the_space_is_uploaded_with_its_card_and_requirements(hub):
     assert header["sdk"] == "gradio" and header["app_file"] in files and len(header["short_description"]) <= 60
     assert {"spaces", "vtracer"} <= set(files["requirements.txt"].decode().split())
     assert b"MIT" in files["LICENSE"] and hub.repos["ann/studio"].private
+
+
+def test_a_refused_space_uploads_nothing_and_leaves_its_folder_free(hub, tmp_path):
+    HfApi().create_repo("ann/studio", repo_type="space", space_sdk="gradio", private=False)
+    (tmp_path / "studio/.partial-ctlgan-killed").mkdir(parents=True)
+    for name, message in (("ann/studio", "is public"), ("ann/other@v1", "without @v1")):
+        with pytest.raises(SystemExit, match=message):
+            main(["space", name, "--folder", str(tmp_path / "studio")])
+    assert list(hub.repos) == ["ann/studio"] and not hub.repos["ann/studio"].files()
+    main(command := ["space", "ann/studio", "--public", "--folder", str(tmp_path / "studio")])
+    assert hub.repos["ann/studio"].files()["app.py"] == (tmp_path / "studio/app.py").read_bytes()
+    with pytest.raises(SystemExit, match="is not empty"):
+        main(command)
 
 
 @pytest.mark.parametrize(
@@ -206,6 +257,15 @@ def test_a_style_travels_as_one_file(style, tmp_path, monkeypatch):
     zipfile.ZipFile("empty.zip", "w").close()
     with pytest.raises(ModelError, match=r"cannot read config\.json"):
         load_style("empty.zip")
+
+
+def test_a_zipped_folder_and_an_upper_case_suffix_open(style, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    style.save_pretrained("LOUD.ZIP")
+    with zipfile.ZipFile(shutil.make_archive("finder", "zip", FIXTURE.parent, FIXTURE.name), "a") as archive:
+        archive.writestr(f"__MACOSX/{FIXTURE.name}/._config.json", b"\0")
+    assert zipfile.is_zipfile("LOUD.ZIP")
+    assert load_style("LOUD.ZIP").fingerprint() == load_style("finder.zip").fingerprint() == style.fingerprint()
 
 
 @pytest.mark.parametrize("text", ["/tmp/style", "./a/b", "../a", "~/a", "a/b/c", "a", "a/b@../c", "a/b\n", "C:/a"])

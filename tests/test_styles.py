@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from ctlgan_hub import Decoder, ModelError, PortraitPipeline, built_in_styles, load_style, pretrained
+from ctlgan_hub import Base, Decoder, ModelError, PortraitPipeline, built_in_styles, load_style, pretrained
 from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.styles import load_base
 
@@ -49,6 +49,26 @@ def test_a_saved_pipeline_uses_public_names_and_opens(sketch, astronaut, tmp_pat
     sketch.save_pretrained(tmp_path)
     assert "ctlgan_hub." not in (tmp_path / "model_index.json").read_text()
     assert PortraitPipeline.from_pretrained(tmp_path).to("cpu")(astronaut).images == sketch(astronaut).images
+
+
+def test_a_base_saved_over_a_pipeline_leaves_no_encoder_of_it(tmp_path):
+    style = load_style(FIXTURES / "style_v1")
+    style.save_pretrained(tmp_path / "decoder")
+    Base(style).save_pretrained(tmp_path)
+    assert not (tmp_path / "decoder/encoder").exists()
+
+
+def test_moving_one_built_in_style_leaves_the_others_where_they_are(sketch):
+    PortraitPipeline.from_style("renoir", "meta")
+    assert sketch.encoder.device.type == load_style("renoir").encoder.device.type == "cpu"
+
+
+@pytest.mark.parametrize("text", ['{"about": ', "[]"])
+def test_a_damaged_record_of_a_built_in_style_is_named(tmp_path, monkeypatch, text):
+    monkeypatch.setattr(pretrained, "STYLES", tmp_path)
+    (tmp_path / "sketch.json").write_text(text)
+    with pytest.raises(ModelError, match="built-in style sketch, so reinstall"):
+        load_style("sketch")
 
 
 def test_a_saved_style_comes_before_a_built_in_of_its_name(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -29,27 +30,28 @@ def run(flags: argparse.Namespace) -> None:
     for exemplar in list_exemplars(flags.exemplars):
         read_picture(exemplar)  # a bad file is refused before torch is imported
     from ctlgan_hub import Decoder, adapt
-    from ctlgan_hub.hub.pull import split_id
+    from ctlgan_hub.hub.push import check_names
     from ctlgan_hub.trainers.harness import CHECKPOINT
 
     settings = dict(vars(flags))
     repo_id, tag, public, share = (settings.pop(name) for name in ("push_to_hub", "tag", "public", "push_exemplars"))
     if repo_id:
-        split_id(repo_id)
+        check_names(repo_id, tag)
     elif tag or public or share:
         raise CtlganError("--tag, --public and --push-exemplars need --push-to-hub")
     print(f"The preview will be {Path(flags.output, 'samples.jpg')}. Ctrl-C keeps the style so far.", file=sys.stderr)
     adapt(**settings)
     print(flags.output)
     if repo_id and os.environ.get("RANK", "0") == "0":
+        exemplars = flags.exemplars if share else ()
+        retry = ["ctlgan", "push", flags.output, repo_id]
+        retry += ["--tag", tag] if tag else []
+        retry += ["--public"] if public else []
+        retry += ["--exemplars", *exemplars] if share else []
         if Path(flags.output, CHECKPOINT).exists():
-            raise CtlganError(
-                f"the run was stopped, so nothing was pushed; ctlgan push {flags.output} {repo_id} does it"
-            )
+            raise CtlganError(f"the run was stopped, so nothing was pushed; to push it, run {shlex.join(retry)}")
         try:
             style = Decoder.from_pretrained(Path(flags.output))
-            print(style.push_to_hub(repo_id, tag=tag, private=not public, exemplars=flags.exemplars if share else ()))
+            print(style.push_to_hub(repo_id, tag=tag, private=not public, exemplars=exemplars))
         except CtlganError as error:
-            raise CtlganError(
-                f"{error}. The style is saved: retry with ctlgan push {flags.output} {repo_id}"
-            ) from error
+            raise CtlganError(f"{error}. The style is saved: retry with {shlex.join(retry)}") from error

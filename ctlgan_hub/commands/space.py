@@ -5,20 +5,26 @@ import tempfile
 from pathlib import Path
 
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.files import finish_saves, is_occupied, staged_models
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("repo", nargs="?", metavar="REPO", help="org/name; without it, nothing is uploaded")
     parser.add_argument("--folder", type=Path, help="keep the assembled files here")
-    parser.add_argument("--public", action="store_true", help="let anyone see a new Space (default: private)")
+    parser.add_argument("--public", action="store_true", help="let anyone see the Space (default: private)")
 
 
 def run(flags: argparse.Namespace) -> None:
     if not (flags.repo or flags.folder):
         raise CtlganError("name a REPO to upload to, a --folder to assemble in, or both")
+    if flags.folder:
+        finish_saves(flags.folder)
+        if is_occupied(flags.folder):
+            raise CtlganError(f"{flags.folder} is not empty: choose another --folder")
     from ctlgan_hub.hub.space import assemble_space, upload_space
 
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = flags.folder or Path(scratch)
+    # The files reach --folder only after the upload, so that a run that fails can be repeated.
+    with tempfile.TemporaryDirectory() as scratch, staged_models(flags.folder or scratch) as folder:
         assemble_space(folder)
-        print(upload_space(folder, flags.repo, private=not flags.public) if flags.repo else folder)
+        place = upload_space(folder, flags.repo, private=not flags.public) if flags.repo else flags.folder
+    print(place)

@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -89,11 +89,10 @@ def pull(hub_id: str, *, most_bytes: int | None = None, _depth: int = 0, **optio
     access = {name: options[name] for name in _DOWNLOAD_OPTIONS if options.get(name) is not None}
     wanted = {"revision": revision or options.get("revision"), "allow_patterns": [f"*{x}" for x in SUFFIXES], **access}
     with hub_errors(f"pull {hub_id}"):
-        if (
-            most_bytes
-            and sum(x.file_size or 0 for x in snapshot_download(repo_id, dry_run=True, **wanted)) > most_bytes
-        ):
-            raise ModelError(f"{hub_id} is over the limit of {most_bytes // 10**6} MB")
+        if most_bytes:
+            size, wanted["local_files_only"] = _measure(repo_id, wanted)
+            if size > most_bytes:
+                raise ModelError(f"{hub_id} is over the limit of {most_bytes // 10**6} MB")
         snapshot = Path(str(snapshot_download(repo_id, **wanted)))
     if not (snapshot / PINS).exists():
         return snapshot
@@ -107,6 +106,18 @@ def pull(hub_id: str, *, most_bytes: int | None = None, _depth: int = 0, **optio
         for part, source in {"": snapshot, **parts}.items():
             shutil.copytree(source, scratch / part, copy_function=_link, dirs_exist_ok=True)
     return folder
+
+
+def _measure(repo_id: str, wanted: dict[str, Any]) -> tuple[int, bool]:
+    """A repo's size in bytes, and whether it is that of the cached copy, because the Hub could not be asked."""
+    try:
+        return sum(x.file_size or 0 for x in snapshot_download(repo_id, dry_run=True, **wanted)), False
+    except DryRunError:
+        with suppress(OSError):
+            offline: dict[str, Any] = wanted | {"local_files_only": True}
+            cached = Path(str(snapshot_download(repo_id, **offline)))
+            return sum(x.stat().st_size for x in cached.rglob("*") if x.suffix in SUFFIXES), True
+        raise
 
 
 def _link(source: str, target: str) -> None:
@@ -138,9 +149,13 @@ def opened(source: str | os.PathLike[str], **options: Any) -> Iterator[Path]:
         try:
             with naming_a_full_disk(tempfile.gettempdir()), zipfile.ZipFile(source) as archive:
                 members = [x for x in archive.infolist() if x.filename.endswith(SUFFIXES)]
+                members = [x for x in members if not x.filename.startswith("__MACOSX/")]
                 if len(members) > 200 or sum(x.file_size for x in members) > most:
                     raise ModelError(f"{name} unpacks to more than {most // 10**6} MB or 200 files")
                 archive.extractall(scratch, members)
         except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
             raise ModelError(f"{name} is damaged, or is not a style's zip file") from error
-        yield Path(scratch)
+        folder = Path(scratch)
+        while len(inside := list(folder.iterdir())) == 1 and inside[0].is_dir():  # the folder itself was zipped
+            folder = inside[0]
+        yield folder

@@ -1,14 +1,18 @@
 """Uploading a model as a new, tagged version of a repo."""
 
+import hashlib
 import json
 import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from huggingface_hub import HfApi
+from huggingface_hub import HfApi, RepoFile
+from huggingface_hub.utils import validate_repo_id
+from huggingface_hub.utils.sha import git_hash
 
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.faces.read import Source, list_pictures, read_picture
@@ -41,7 +45,30 @@ class Version(NamedTuple):
 
 def next_tag(tags: Iterable[str]) -> str:
     """`v1`, or one more than the highest such tag."""
-    return f"v{1 + max((int(tag[1:]) for tag in tags if re.fullmatch('v[0-9]+', tag)), default=0)}"
+    return f"v{_last_number(tags) + 1}"
+
+
+def _last_number(tags: Iterable[str]) -> int:
+    return max((int(tag[1:]) for tag in tags if re.fullmatch("v[0-9]+", tag)), default=0)
+
+
+def check_names(repo_id: str, tag: str | None = None) -> None:
+    """Refuse, without the network, an id or a tag that no push could use."""
+    name, revision = split_id(repo_id)
+    if revision:
+        raise ModelError(f"push to {name}, without @{revision}; --tag (tag=) names a model's version")
+    if tag is not None:
+        split_id(f"{repo_id}@{tag}")
+    with hub_errors(f"push to {repo_id}"):
+        validate_repo_id(repo_id)
+
+
+def ensure_repo(api: HfApi, repo_id: str, private: bool, repo_type: str | None = None, **options: Any) -> str:
+    """Make a repo if there is none, and give its address. What is meant to be private never goes to a public one."""
+    repo = api.create_repo(repo_id, private=private, repo_type=repo_type, exist_ok=True, **options)
+    if private and not api.repo_info(repo_id, repo_type=repo_type).private:
+        raise ModelError(f"{repo_id} is public: choose another name, or push it as public")
+    return str(repo)
 
 
 def push(
@@ -54,9 +81,8 @@ def push(
     pins: Mapping[str, str] | None = None,
     exemplars: Sequence[Source] = (),
     half: bool = False,
-    commit_message: str | None = None,
 ) -> Version:
-    """Upload the weights and a card, and tag them.
+    """Upload the weights and a card, and tag them. If the repo already holds just that, give the version that does.
 
     Args:
         model: Any model, a base or a drawing pipeline.
@@ -67,33 +93,48 @@ def push(
         pins: Hub ids for the `encoder`, `bank` or `generator`, which is then not copied into this repo.
         exemplars: Artworks to upload beside the weights, without their names or metadata.
         half: Store the weights as fp16.
-        commit_message: By default, it names the tag.
     """
-    if split_id(repo_id)[1]:
-        raise ModelError(f"push to {split_id(repo_id)[0]}, and name the version with --tag (tag=)")
-    if tag is not None:
-        split_id(f"{repo_id}@{tag}")
+    check_names(repo_id, tag)
     api = HfApi(token=token)
     with tempfile.TemporaryDirectory() as scratch, hub_errors(f"push to {repo_id}"):
         folder = Path(scratch)
         pinned = {part: _pin(api, model, part, hub_id, private) for part, hub_id in (pins or {}).items()}
         _write(model, folder, half, pinned, exemplars)
-        repo = api.create_repo(repo_id, private=private, exist_ok=True)
-        if private and not api.repo_info(repo_id).private:
-            raise ModelError(f"{repo_id} is public: choose another name, or push it as public")
+        url = ensure_repo(api, repo_id, private)
         taken = [ref.name for ref in api.list_repo_refs(repo_id).tags]
+        if (last := tag or f"v{_last_number(taken)}") in taken:
+            _write_card(model, folder, repo_id, last, pinned)
+            if _holds(api, repo_id, tag, folder):
+                return Version(repo_id, last, str(api.repo_info(repo_id, revision=last).sha), url)
         if tag in taken:
             raise ModelError(f"{repo_id} already has a version {tag}; the next is {next_tag(taken)}")
         tag = tag or next_tag(taken)
-        facts = model.generator.facts if isinstance(model, DrawingPipeline) else model.facts
-        card = model_card(type(model).__name__, facts, repo_id, tag, pinned, (folder / SAMPLES).exists())
-        (folder / "README.md").write_text(card, encoding="utf-8")
-        message = commit_message or f"Add version {tag}"
+        _write_card(model, folder, repo_id, tag, pinned)
         commit = api.upload_folder(
-            repo_id=repo_id, folder_path=folder, commit_message=message, delete_patterns=_REPLACED
+            repo_id=repo_id, folder_path=folder, commit_message=f"Add version {tag}", delete_patterns=_REPLACED
         )
         api.create_tag(repo_id, tag=tag, revision=commit.oid)
-    return Version(repo_id, tag, commit.oid, str(repo))
+    return Version(repo_id, tag, commit.oid, url)
+
+
+def _holds(api: HfApi, repo_id: str, revision: str | None, folder: Path) -> bool:
+    """Whether uploading `folder` would change nothing but the samples, whose pixels vary with the machine."""
+    ours = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
+    tree = api.list_repo_tree(repo_id, revision=revision, recursive=True)
+    theirs = {x.path: x for x in tree if isinstance(x, RepoFile)}
+
+    def same(name: str) -> bool:
+        data, file = (folder / name).read_bytes(), theirs[name]
+        return hashlib.sha256(data).hexdigest() == file.lfs.sha256 if file.lfs else git_hash(data) == file.blob_id
+
+    touched = {name for name in theirs if name in ours or any(fnmatch(name, pattern) for pattern in _REPLACED)}
+    return touched == ours and all(map(same, ours - {SAMPLES}))
+
+
+def _write_card(model: Pushable, folder: Path, repo_id: str, tag: str, pins: dict[str, str]) -> None:
+    facts = model.generator.facts if isinstance(model, DrawingPipeline) else model.facts
+    card = model_card(type(model).__name__, facts, repo_id, tag, pins, (folder / SAMPLES).exists())
+    (folder / "README.md").write_text(card, encoding="utf-8")
 
 
 def _pin(api: HfApi, model: Pushable, part: str, hub_id: str, private: bool) -> str:

@@ -7,20 +7,18 @@ from pathlib import Path
 
 from huggingface_hub import HfApi, SpaceCardData
 
-from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.hub.pull import hub_errors, split_id
+from ctlgan_hub.hub.pull import hub_errors
+from ctlgan_hub.hub.push import check_names, ensure_repo
 from ctlgan_hub.models.cards import LICENCE, TAGS, terms
 from ctlgan_hub.pretrained import built_in_styles
 
 PACKAGES = ("ctlgan_hub", "space")
 _ZERO_GPU = ["spaces", "torch<2.12"]  # the newest torch that ZeroGPU lists is 2.11
-_ENTRY = "from space.studio import launch\n\nlaunch()\n"
+_ENTRY = "from space.studio import launch\n\nlaunch()\n"  # an installed package has no app.py to copy
 
 
 def assemble_space(folder: Path) -> None:
     """The code, the built-in weights, a card and the requirements. The Space pulls none of our repos."""
-    if folder.exists() and any(folder.iterdir()):
-        raise CtlganError(f"{folder} is not empty: choose another --folder")
     for package in PACKAGES:
         shutil.copytree(str(files(package)), folder / package, ignore=shutil.ignore_patterns("__pycache__", ".*"))
     ours = metadata.distribution("ctlgan-hub")
@@ -38,12 +36,13 @@ def assemble_space(folder: Path) -> None:
 
 def upload_space(folder: Path, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
     """Upload what `assemble_space` wrote, and give the Space's address."""
-    api, repo_id = HfApi(token=token), split_id(repo_id)[0]
+    check_names(repo_id)
+    api = HfApi(token=token)
     with hub_errors(f"push to {repo_id}"):
-        repo = api.create_repo(repo_id, repo_type="space", space_sdk="gradio", private=private, exist_ok=True)
+        url = ensure_repo(api, repo_id, private, "space", space_sdk="gradio")
         stale = [f"{package}/*" for package in PACKAGES]
         api.upload_folder(repo_id=repo_id, repo_type="space", folder_path=folder, delete_patterns=stale)
-    return str(repo)
+    return url
 
 
 def _card(summary: str) -> str:

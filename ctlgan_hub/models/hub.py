@@ -18,7 +18,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import staged, staged_file
+from ctlgan_hub.files import is_zip, staged, staged_file
 from ctlgan_hub.hub.checks import check_shapes, check_sizes
 from ctlgan_hub.hub.facts import FACTS, read_facts
 from ctlgan_hub.hub.pull import opened, read_json
@@ -93,10 +93,10 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
 
     def save_pretrained(self, folder: str | os.PathLike[str], *, half: bool = False, **_: Any) -> None:  # type: ignore[override]
         """Write the model into `folder`, or as one file if that ends in `.zip`; `half` stores its weights as fp16."""
-        if (file := Path(folder)).suffix == ".zip":
+        if is_zip(file := Path(folder)):
             with staged_file(file) as scratch:
                 self.save_pretrained(unpacked := scratch.with_name("unpacked"), half=half)
-                shutil.make_archive(str(scratch.with_suffix("")), "zip", unpacked)
+                Path(shutil.make_archive(str(unpacked), "zip", unpacked)).replace(scratch)
             return
         with staged(folder) as scratch:
             self._write(scratch, half)

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ctlgan_hub.errors import ModelError
+
 FOLDER = Path(__file__).parent
 BASE = FOLDER / "lite"
 STYLES = FOLDER / "styles"
@@ -15,4 +17,11 @@ RESNET18 = "timm/resnet18.a1_in1k"
 
 def built_in_styles() -> dict[str, dict[str, Any]]:
     """What is recorded about each built-in style, by name."""
-    return {file.stem: json.loads(file.read_text(encoding="utf-8")) for file in sorted(STYLES.glob("*.json"))}
+    return {file.stem: _record(file) for file in sorted(STYLES.glob("*.json"))}
+
+
+def _record(file: Path) -> dict[str, Any]:
+    try:
+        return {**json.loads(file.read_text(encoding="utf-8"))}
+    except (OSError, TypeError, ValueError) as error:
+        raise ModelError(f"cannot open the built-in style {file.stem}, so reinstall ctlgan-hub: {error}") from error
