@@ -33,6 +33,12 @@ class Lesson:
             self.folder = Path(self._scratch.name)
             _lessons[visitor] = self
 
+    def leave(self) -> None:
+        """Give up the place in the line. A lesson that has started does so by itself."""
+        with _joining:
+            del _lessons[self.visitor]
+        self._scratch.cleanup()
+
     def start(
         self,
         exemplars: list[Image.Image],
@@ -42,25 +48,23 @@ class Lesson:
         finish: Callable[[Path], Any],
     ) -> None:
         def train() -> Any:
-            while not _training.acquire(timeout=0.2):
-                if (self.folder / lesson.STOP).exists():
-                    return None
-            try:
-                self.begun = True
-                for report in lesson.learn(exemplars, sitter, seconds, self.folder, settings):
-                    self.report = report
-                return finish(self.folder / lesson.STYLE)
-            finally:
-                _training.release()
+            while not (self.folder / lesson.STOP).exists():
+                if _training.acquire(timeout=0.2):
+                    try:
+                        self.begun = True
+                        for report in lesson.learn(exemplars, sitter, seconds, self.folder, settings):
+                            self.report = report
+                        return finish(self.folder / lesson.STYLE)
+                    finally:
+                        _training.release()
+            return None
 
         def run() -> None:
             try:
-                with self._scratch:
-                    try:
-                        outcome = train()
-                    finally:
-                        with _joining:
-                            del _lessons[self.visitor]
+                try:
+                    outcome = train()
+                finally:
+                    self.leave()
                 self.result.set_result(outcome)
             except Exception as error:
                 self.result.set_exception(error)

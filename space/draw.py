@@ -1,15 +1,33 @@
 """The third tab: a photo and a reference drawing, or an entry of the bank, give a drawing."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import gradio as gr
 from PIL import Image
 
-from ctlgan_hub import DrawingPipeline
-from space import painter, shelf
+from ctlgan_hub import CtlganError, DrawingPipeline
+from space import limits, painter, shelf
 from space.hardware import DEVICE
-from space.widgets import LIVE, PAINTING, PRIVATE, as_file, comparison, explained, needed, picture, tiles, visitor_of
+from space.memory import Memory
+from space.widgets import (
+    LIVE,
+    PAINTING,
+    PRIVATE,
+    as_file,
+    comparison,
+    explained,
+    needed,
+    offer,
+    picture,
+    tiles,
+    visitor_of,
+    warned,
+)
+
+_codes: Memory[Any] = Memory(limits.SMALL_BYTES, limits.KEEP_PHOTOS, lambda code: code.nbytes)
 
 
 @cache
@@ -23,15 +41,26 @@ def _face(request: gr.Request, photo: str | None) -> Image.Image:
     return face if face.width == size else pipeline().prepare(needed(photo))[0]
 
 
+def _draw(request: gr.Request, photo: str | None, reference: str | None, entry: int) -> tuple[Image.Image, list[float]]:
+    pipe = pipeline()
+    if reference:
+        code = _codes.recall(visitor_of(request), needed(reference), lambda: pipe.encode_reference(reference))
+    else:
+        code = pipe.encode_reference(int(entry or 0))
+    return pipe.render([_face(request, photo)], code)[0], code.tolist()
+
+
+def _trace(drawing: Image.Image) -> str:
+    return as_file(pipeline().to_svg(drawing).encode(), "drawing", ".svg")
+
+
 def draw(
     request: gr.Request, photo: str | None, reference: str | None = None, entry: int = 0
 ) -> tuple[str, str, list[float]]:
     """Draw a photo's largest face like the reference or, without one, like a bank entry: a PNG, an SVG and the code."""
-    pipe = pipeline()
     with explained():
-        code = pipe.encode_reference(needed(reference) if reference else int(entry or 0))
-        [drawing] = pipe.render([_face(request, photo)], code)
-    return as_file(drawing, "drawing"), as_file(pipe.to_svg(drawing).encode(), "drawing", ".svg"), code.tolist()
+        drawing, code = _draw(request, photo, reference, entry)
+    return as_file(drawing, "drawing"), _trace(drawing), code
 
 
 def _plot(code: list[float]) -> str:
@@ -44,21 +73,32 @@ def _plot(code: list[float]) -> str:
     return f'<p>Likeness to each entry, from -1 to 1</p><div class="bars">{bars}</div>'
 
 
-def _show(request: gr.Request, showing: bool, photo: str | None, reference: str | None, entry: int) -> Any:
+def _show(request: gr.Request, showing: bool, photo: str | None, reference: str | None, entry: int) -> Iterator[Any]:
+    """The drawing, and then its SVG, which takes longer."""
     if not showing:
-        return gr.skip()
-    if not photo:
-        return None, None, None, ""
-    png, svg, code = draw(request, photo, reference, entry)
-    return (as_file(_face(request, photo), "photo"), png), png, svg, _plot(code)
+        yield gr.skip()
+        return
+    drawing: Image.Image | None = None
+    outputs: tuple = None, offer(None), offer(None), ""
+    if photo:
+        with warned(visitor := visitor_of(request)):
+            drawing, code = _draw(request, photo, reference, entry)
+            before = painter.before_file(visitor, photo, _face(request, photo))
+            png = as_file(drawing, "drawing")
+            outputs = (before, png), offer(png), offer(None), _plot(code)
+    yield outputs
+    if drawing:
+        yield gr.skip(), gr.skip(), offer(_trace(drawing)), gr.skip()
 
 
 def _fill(request: gr.Request, showing: bool, photo: str | None) -> Any:
     """The bank, on the visitor's own face."""
-    if not (showing and photo):
+    if not showing:
         return gr.skip()
-    pipe, face = pipeline(), _face(request, photo)
-    return [(pipe.render([face], pipe.encode_reference(n))[0], str(n)) for n in range(len(pipe.bank.centres))]
+    with suppress(CtlganError):  # `_show` has already said what is wrong with the photo
+        pipe, face = pipeline(), _face(request, photo)
+        return [(pipe.render([face], pipe.encode_reference(n))[0], str(n)) for n in range(len(pipe.bank.centres))]
+    return None
 
 
 def _chosen(event: gr.SelectData) -> tuple[Any, None]:

@@ -33,21 +33,18 @@ def learn(
     `sitter` is the encoded photo that the reports show.
     """
     reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
-    shown, steps = -math.inf, 0
+    shown = -math.inf
 
     def on_step(progress: Any) -> bool:
-        nonlocal shown, steps
-        steps = progress.step
+        nonlocal shown
         if time.monotonic() - shown > PREVIEW_EVERY:
             [[portrait]] = PortraitPipeline.from_style(progress.decoder, progress.decoder.device).render([sitter])
-            reports.put(Report(steps, progress.done, max(seconds - progress.seconds, 0), portrait))
+            reports.put(Report(progress.step, progress.done, max(seconds - progress.seconds, 0), portrait))
             shown = time.monotonic()
         return (folder / STOP).exists()
 
     def train() -> None:
         style = adapt(exemplars, seconds=seconds, progress=False, on_step=on_step, **settings)
-        recipe = {"preset": settings.get("preset", "default"), "exemplars": len(exemplars), "steps": steps}
-        style.facts = {**style.facts, "recipe": recipe}
         style.save_pretrained(folder / STYLE, half=True)
 
     with ThreadPoolExecutor(1) as pool:

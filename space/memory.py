@@ -3,7 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from itertools import count
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
@@ -13,12 +16,21 @@ from space import limits
 Value = TypeVar("Value")
 
 
+@dataclass
+class _Entry(Generic[Value]):
+    value: Value
+    used: int
+
+
 class Memory(Generic[Value]):
     """When it is full, what was used longest ago goes first."""
 
     def __init__(self, most_bytes: int, seconds: float, weigh: Callable[[Value], int]) -> None:
         self._lock = threading.Lock()
-        self._items: TTLCache[tuple[str, Hashable], Value] = TTLCache(most_bytes, seconds, getsizeof=weigh)
+        self._items: TTLCache[tuple[str, Hashable], _Entry[Value]]
+        self._items = TTLCache(most_bytes, seconds, getsizeof=lambda entry: weigh(entry.value))
+        self._making: WeakValueDictionary[tuple[str, Hashable], threading.Lock] = WeakValueDictionary()
+        self._uses = count()
         self._sweeping = False
 
     def _sweep(self) -> None:
@@ -33,21 +45,38 @@ class Memory(Generic[Value]):
 
     def get(self, visitor: str, key: Hashable) -> Value | None:
         with self._lock:
-            return self._items.get((visitor, key))
+            if (entry := self._items.get((visitor, key))) is None:
+                return None
+            entry.used = next(self._uses)
+            return entry.value
+
+    def recall(self, visitor: str, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What is kept, or else what `make` gives. Of several who ask at once, one makes it and the others wait."""
+        with self._lock:
+            making = self._making.setdefault((visitor, key), threading.Lock())
+        with making:
+            if (value := self.get(visitor, key)) is None:
+                self.put(visitor, key, value := make(), limits.PHOTOS_EACH)
+            return value
 
     def put(self, visitor: str, key: Hashable, value: Value, most: int) -> None:
-        """Keep `value`, and no more than `most` of this visitor's, dropping their oldest."""
+        """Keep `value`, and no more than `most` of this visitor's, dropping the one that they used longest ago."""
         with self._lock:
-            if self._items.getsizeof(value) > self._items.maxsize:
+            entry = _Entry(value, next(self._uses))
+            if self._items.getsizeof(entry) > self._items.maxsize:
                 raise CtlganError("that is too large for this app to hold")
-            self._items[visitor, key] = value
-            for old in [pair for pair in self._items if pair[0] == visitor][:-most]:
-                self._items.pop(old, None)
+            self._items[visitor, key] = entry
+            for old, _ in sorted(self._entries(visitor).items(), key=lambda pair: pair[1].used)[:-most]:
+                self._items.pop((visitor, old), None)
             if not self._sweeping:
                 threading.Thread(target=self._sweep, daemon=True).start()
                 self._sweeping = True
 
-    def of(self, visitor: str) -> list[Hashable]:
-        """A visitor's keys, oldest first."""
+    def of(self, visitor: str) -> dict[Hashable, Value]:
+        """All that a visitor has, oldest first. Looking does not change which of them goes next."""
         with self._lock:
-            return [key for owner, key in self._items if owner == visitor]
+            return {key: entry.value for key, entry in self._entries(visitor).items()}
+
+    def _entries(self, visitor: str) -> dict[Hashable, _Entry[Value]]:
+        found = {key: self._items.get((owner, key)) for owner, key in self._items if owner == visitor}
+        return {key: entry for key, entry in found.items() if entry}

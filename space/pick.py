@@ -1,23 +1,39 @@
 """The first tab: a photo and a style give a portrait."""
 
 import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 from PIL import Image, ImageDraw, ImageFont
 
 from ctlgan_hub import CtlganError, Decoder, Look, pull
 from space import limits, painter, shelf
 from space.painter import Frame
-from space.widgets import LIVE, PAINTING, PRIVATE, TRANSFER, as_file, comparison, explained, needed, tiles, visitor_of
+from space.widgets import (
+    LIVE,
+    PAINTING,
+    PRIVATE,
+    TRANSFER,
+    as_file,
+    comparison,
+    explained,
+    needed,
+    offer,
+    tiles,
+    visitor_of,
+    warned,
+)
 
 EXAMPLES = Path(__file__).parent / "examples"
 _TILE, _CAPTION, _COLUMNS = 256, 34, 5
 
 
 def _look(visitor: str, strength: float, keep_colours: bool, shape: float, second: str | None, blend: float) -> Look:
-    return Look(strength, shape, keep_colours, shelf.find(visitor, second) if second else None, blend)
+    return Look(strength, shape, keep_colours, shelf.find(visitor, second).decoder if second else None, blend)
 
 
 def stylize(
@@ -43,8 +59,8 @@ def every_style(request: gr.Request, photo: str | None) -> list[tuple[Image.Imag
     visitor = visitor_of(request)
     with explained():
         return [
-            (painter.paint(visitor, photo, shelf.find(visitor, name), Look(), face=0)[0].after, name)
-            for name in shelf.names(visitor)
+            (painter.paint(visitor, photo, style, Look(), face=0)[0].after, name)
+            for name, style in shelf.gallery(visitor).items()
         ]
 
 
@@ -82,32 +98,32 @@ def _sheet(pictures: list[tuple[Image.Image, str]]) -> Image.Image:
 
 
 def _show(request: gr.Request, photo: str | None, style: str, frame: Frame, face: int, *controls: Any) -> tuple:
-    if not photo:
-        return None, gr.update(value=None, interactive=False), gr.update(visible=False)
     visitor = visitor_of(request)
-    with explained():
-        decoder = shelf.find(visitor, style)
-        faces = len(painter.encode(visitor, photo, decoder, frame).faces)
-        face = face if face < faces else 0
-        [(before, after)] = painter.paint(visitor, photo, decoder, _look(visitor, *controls), frame, face)
-    file, choices = as_file(after, style), [(str(n + 1), n) for n in range(limits.FACES)][:faces]
-    return (
-        (as_file(before, "photo"), file),
-        gr.update(value=file, interactive=True),
-        gr.update(choices=choices, value=face, visible=faces > 1 and frame == "face"),
-    )
+    if photo:
+        with warned(visitor):
+            pipe = shelf.find(visitor, style)
+            faces = len(painter.encode(visitor, photo, pipe, frame).faces)
+            face = face if face < faces else 0
+            [(before, after)] = painter.paint(visitor, photo, pipe, _look(visitor, *controls), frame, face)
+            file, choices = as_file(after, style), [(str(n + 1), n) for n in range(faces)]
+            return (
+                (painter.before_file(visitor, photo, before, frame, face), file),
+                offer(file),
+                gr.update(choices=choices, value=face, visible=faces > 1 and frame == "face"),
+            )
+    return None, offer(None), gr.update(visible=False)
 
 
 def _fill(request: gr.Request, photo: str | None, style: str) -> tuple:
-    """The gallery, on the visitor's own face."""
-    visitor = visitor_of(request)
-    pictures = every_style(request, photo or str(EXAMPLES / "astronaut.jpg"))
+    """The gallery, on the visitor's own face or, if their photo has none, on an example."""
+    before = None
+    with suppress(CtlganError):  # `_show` has already said what is wrong with the photo
+        before = painter.first_face(visitor_of(request), photo)
+    pictures = every_style(request, photo if before else str(EXAMPLES / "astronaut.jpg"))
     names = [name for _, name in pictures]
-    with explained():
-        before = painter.first_face(visitor, photo) if photo else None
     return (
         gr.update(value=pictures, selected_index=names.index(style) if style in names else None),
-        gr.update(value=before and as_file(_sheet([(before, "photo"), *pictures]), "styles"), interactive=bool(photo)),
+        offer(as_file(_sheet([(before, "photo"), *pictures]), "styles") if before else None),
         gr.update(choices=[("nothing", ""), *names]),
     )
 
@@ -116,8 +132,16 @@ def _chosen(event: gr.SelectData) -> str:
     return event.value["caption"]
 
 
-def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> None:
-    """`added` holds the name of the style that the visitor last taught or opened."""
+def _announce(name: str) -> str:
+    gr.Info(f"{name} is now in your gallery, which keeps the {limits.STYLES_EACH} that you used last.", duration=4)
+    return name
+
+
+def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> Callable[[Dependency], None]:
+    """`added` holds the name of the style that the visitor last taught or opened.
+
+    Gives the function that shows that style after an event. A name can come twice, so `added.change` would not do.
+    """
     style = gr.Textbox(shelf.first(), label="Style", visible=False)
     with gr.Row():
         with gr.Column(scale=1, min_width=300):
@@ -131,10 +155,12 @@ def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> None:
     with gr.Row():
         with gr.Column(min_width=220):
             strength = gr.Slider(0, 1, value=1, step=0.05, label="Strength")
-            shape = gr.Slider(0, 2, value=1, step=0.1, label="Face shape", visible=shelf.reference().has_structure)
+            shape = gr.Slider(
+                0, 2, value=1, step=0.1, label="Face shape", visible=shelf.reference().decoder.has_structure
+            )
         with gr.Column(min_width=220):
             frames = [("Face", "face"), ("Whole photo", "photo")]
-            frame = gr.Radio(frames, value="face", label="Frame", visible=shelf.reference().paints_scenes)
+            frame = gr.Radio(frames, value="face", label="Frame", visible=shelf.reference().decoder.paints_scenes)
             keep_colours = gr.Checkbox(label="Keep my colours")
         with gr.Column(min_width=220):
             second = gr.Dropdown([("nothing", ""), *shelf.shared()], value="", label="Blend with", filterable=False)
@@ -153,13 +179,16 @@ def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> None:
     fill = (_fill, [photo, style], [gallery, sheet, second])
     gr.on([page.load, photo.change], *show, **LIVE).success(*fill, **LIVE)
     gallery.select(_chosen, None, style, queue=False, **PRIVATE)
-    added.change(lambda name: name, added, style, queue=False, **PRIVATE).then(*fill, **LIVE)
-    gr.on([fetch.click, hub_id.submit], open_style, [hub_id, token], added, api_name="open_style", **TRANSFER)
-    file.upload(open_style_file, file, added, api_name="open_style_file", **TRANSFER)
-    added.change(lambda name: gr.Info(f"{name} is now in your gallery.", duration=4), added, **PRIVATE)
+
+    def adopt(event: Dependency) -> None:
+        event.success(_announce, added, style, **PRIVATE).then(*show, **LIVE).then(*fill, **LIVE)
+
+    adopt(gr.on([fetch.click, hub_id.submit], open_style, [hub_id, token], added, api_name="open_style", **TRANSFER))
+    adopt(file.upload(open_style_file, file, added, api_name="open_style_file", **TRANSFER))
 
     with gr.Group(visible=False):
         portraits, any_style, call = gr.Gallery(label="Portraits", format="png"), gr.Textbox(""), gr.Button()
     inputs = [photo, style, frame, strength, keep_colours, shape, any_style, blend]
     call.click(stylize, inputs, portraits, api_name="stylize", **PAINTING)
     call.click(every_style, photo, portraits, api_name="every_style", **PAINTING)
+    return adopt

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from ctlgan_hub import Inversion
-from space import draw, limits, pick, shelf, teach
+from space import disk, draw, limits, pick, shelf, teach
 from space.widgets import PRIVATE, picture, tiles
 
 _HEADER = "<h1>Portrait studio</h1><p>Your photo as a painting or a drawing, in our styles or one that you teach.</p>"
@@ -20,12 +20,14 @@ _NOTICE = (
 def build(base: str = "", styles: Sequence[str] = (), inversion: Inversion | None = None, **training: Any) -> gr.Blocks:
     """`base` replaces the built-in base and its styles, `styles` join every gallery, and `training` goes to `adapt`."""
     shelf.stock(base, styles, inversion or Inversion())
-    examples, timer = sorted(map(str, pick.EXAMPLES.iterdir())), (limits.SWEEP_EVERY, limits.KEEP_PHOTOS)
+    disk.take_over()
+    gr.set_static_paths([pick.EXAMPLES])  # served from where they are, so that no sweep can take them
+    examples = sorted(map(str, pick.EXAMPLES.iterdir()))
 
     def example(event: gr.SelectData) -> str:
         return examples[event.index]
 
-    with gr.Blocks(title="ctlgan-hub", analytics_enabled=False, delete_cache=timer, fill_width=True) as page:
+    with gr.Blocks(title="ctlgan-hub", analytics_enabled=False, fill_width=True) as page:
         gr.HTML(_HEADER, elem_id="header")
         added = gr.Textbox(label="Style", visible=False)
         with gr.Row(elem_id="studio"):
@@ -35,9 +37,9 @@ def build(base: str = "", styles: Sequence[str] = (), inversion: Inversion | Non
                 shown.select(example, None, photo, **PRIVATE)
             with gr.Column(scale=4, min_width=300), gr.Tabs():
                 with gr.Tab("Pick a style"):
-                    pick.build(page, photo, added)
+                    adopt = pick.build(page, photo, added)
                 with gr.Tab("Teach a style") as tab:
-                    teach.build(page, tab, photo, added, training | {"base": base})
+                    adopt(teach.build(page, tab, photo, added, training | {"base": base}))
                 with gr.Tab("Draw") as tab:
                     draw.build(tab, photo)
         gr.Markdown(_NOTICE, elem_id="notice")
@@ -62,7 +64,6 @@ def launch(host: str | None = None, port: int | None = None, block: bool = True,
         server_name=host,
         server_port=port,
         max_file_size=limits.UPLOAD_BYTES,
-        allowed_paths=[str(pick.EXAMPLES)],
         run_history=False,
         enable_monitoring=False,
         ssr_mode=False,

@@ -7,33 +7,44 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 from gradio.utils import get_space
 from PIL import Image
 
-from ctlgan_hub import CtlganError, Look, load_style, read_exemplars, read_picture
-from space import classroom, limits, painter, shelf
+from ctlgan_hub import MOST_EXEMPLARS, CtlganError, Look, list_exemplars, load_style, read_exemplars, read_picture
+from space import classroom, disk, limits, painter, shelf
 from space.hardware import LONGEST_LESSON
-from space.widgets import LIVE, PAINTING, PRIVATE, TRANSFER, as_file, comparison, explained, needed, tiles, visitor_of
+from space.widgets import (
+    LIVE,
+    PAINTING,
+    PRIVATE,
+    TRANSFER,
+    as_file,
+    comparison,
+    explained,
+    needed,
+    offer,
+    tiles,
+    visitor_of,
+)
 
 _LARGEST_EXEMPLAR = (2048, 2048)
-_ASK = "Add 1 to 10 portraits in one style: paintings, drawings or cartoons. Each should show a face."
 
 
 def _artworks(files: list[str] | None) -> list[Image.Image]:
-    if not files or len(files) > limits.EXEMPLARS:
-        raise CtlganError(f"add 1 to {limits.EXEMPLARS} artworks, not {len(files or ())}")
     pictures = []
-    for file in files:
-        pictures.append(read_picture(needed(file)))
+    for file in list_exemplars(map(needed, files or ())):
+        pictures.append(read_picture(file))
         pictures[-1].thumbnail(_LARGEST_EXEMPLAR)
     return pictures
 
 
-def crops(artworks: list[str] | None) -> list[tuple[Image.Image, str]]:
+def crops(artworks: list[str] | None) -> list[tuple[Image.Image, str | None]]:
     """Show how each artwork is cropped for training."""
+    faces = shelf.reference().decoder.config.faces
     with explained():
-        exemplars = read_exemplars(_artworks(artworks), not shelf.reference().config.faces) if artworks else []
-    return [(x.face.crop, "face found" if x.detected else "no face found") for x in exemplars]
+        exemplars = read_exemplars(_artworks(artworks), not faces) if artworks else []
+    return [(x.face.crop, ("face found" if x.detected else "no face found") if faces else None) for x in exemplars]
 
 
 def stop(request: gr.Request) -> None:
@@ -51,7 +62,7 @@ def push(
             raise CtlganError("paste a Hugging Face token that can write" + (", or sign in" if get_space() else ""))
         if not style:
             raise CtlganError("teach a style first")
-        decoder = shelf.own(visitor_of(request), style)
+        decoder = shelf.own(visitor_of(request), style).decoder
         return str(decoder.push_to_hub((repo_id or "").strip(), token=token, private=not public, half=True))
 
 
@@ -63,8 +74,8 @@ def _at_rest(request: gr.Request, photo: str | None, taught: str) -> Any:
     """Between lessons: the photo in the style last taught, or as it is."""
     visitor = visitor_of(request)
     with suppress(CtlganError):  # the first tab has already said what is wrong with the photo
-        if taught in shelf.names(visitor):
-            return painter.paint(visitor, photo, shelf.own(visitor, taught), Look(), face=0)[0]
+        if style := shelf.gallery(visitor).get(taught):
+            return painter.paint(visitor, photo, style, Look(), face=0)[0]
         return [painter.first_face(visitor, photo)] * 2
     return None
 
@@ -78,10 +89,14 @@ def _follow(
         return shelf.add(visitor, name or "", load_style(file)), file.read_bytes()
 
     with explained():
-        pictures = _artworks(artworks)
-        sitter = painter.only(painter.encode(visitor, photo, shelf.reference()), 0)
+        lesson = classroom.Lesson(visitor)  # first, so that Stop finds it while the pictures are read
+        try:
+            pictures = _artworks(artworks)
+            sitter = painter.only(painter.encode(visitor, photo, shelf.reference()), 0)
+        except BaseException:
+            lesson.leave()
+            raise
         face = sitter.photo.faces[0].crop
-        lesson = classroom.Lesson(visitor)
         lesson.start(pictures, sitter, seconds, settings, finish)
         for _ in lesson.ticks():
             if report := lesson.report:
@@ -92,17 +107,19 @@ def _follow(
                 yield _status(text), (face, face), None, None
         if (outcome := lesson.result.result()) is None:
             raise CtlganError("the lesson was stopped before it began")
-        taken, file = outcome[0], as_file(outcome[1], outcome[0], ".zip")
+        taken, file = outcome[0], as_file(outcome[1], outcome[0], ".zip", disk.STYLES)
         style = shelf.own(visitor, taken)
-        text = f"Learned in {style.facts['recipe']['steps']} steps. It is under Pick a style as {taken}."
-        yield _status(text, 1), painter.paint(visitor, photo, style, Look(), face=0)[0], taken, file
+        text = f"Learned in {style.decoder.facts['recipe']['steps']} steps. It is under Pick a style as {taken}."
+        yield _status(text, 1), (face, style.render([sitter])[0][0]), taken, file
 
 
-def build(page: gr.Blocks, tab: gr.Tab, photo: gr.Image, added: gr.Textbox, settings: dict[str, Any]) -> None:
-    """`settings` go to `adapt`."""
+def build(page: gr.Blocks, tab: gr.Tab, photo: gr.Image, added: gr.Textbox, settings: dict[str, Any]) -> Dependency:
+    """`settings` go to `adapt`. Gives the event that puts a new style's name in `added`."""
+    faces = shelf.reference().decoder.config.faces
+    kind = "portraits in one style: paintings, drawings or cartoons. Each should show a face"
     with gr.Row():
         with gr.Column(scale=1, min_width=300):
-            gr.Markdown(_ASK if shelf.reference().config.faces else "Add 1 to 10 pictures in one style.")
+            gr.Markdown(f"Add 1 to {MOST_EXEMPLARS} {kind if faces else 'pictures in one style'}.")
             artworks = gr.File(label="Artworks", file_count="multiple", height=170, elem_id="artworks")
             cropped = tiles("crops", "How each is cropped", columns=4, visible=False)
             name = gr.Textbox("my-style", label="Name", max_length=32, max_lines=1)
@@ -136,7 +153,7 @@ def build(page: gr.Blocks, tab: gr.Tab, photo: gr.Image, added: gr.Textbox, sett
 
     def watch(request: gr.Request, *inputs: Any) -> Iterator[tuple]:
         for text, pair, taken, saved in teach(request, *inputs):
-            yield text, pair, *([taken, taken, gr.update(value=saved, interactive=True)] if taken else [gr.skip()] * 3)
+            yield text, pair, *([taken, taken, offer(saved)] if taken else [gr.skip()] * 3)
 
     def show_crops(files: list[str] | None) -> Any:
         return gr.update(value=crops(files), visible=bool(files))
@@ -151,11 +168,13 @@ def build(page: gr.Blocks, tab: gr.Tab, photo: gr.Image, added: gr.Textbox, sett
     line: dict[str, Any] = {"concurrency_id": "teach", "concurrency_limit": 2 * limits.LESSONS}
     gr.on([tab.select, photo.change], _at_rest, [photo, taught], result, **LIVE)
     artworks.change(show_crops, artworks, cropped, **LIVE)
-    start.click(**buttons(True)).then(watch, inputs, [status, result, taught, added, download], **line, **PRIVATE).then(
-        **buttons(False)
+    ended = start.click(**buttons(True)).then(
+        watch, inputs, [status, result, taught, added, download], **line, **PRIVATE
     )
+    ended.then(**buttons(False))
     halt.click(stop, api_name="stop", queue=False)
     send.click(push, [taught, repo_id, token, public], pushed, api_name="push", **TRANSFER)
     call.click(crops, artworks, cropped, api_name="crops", **PAINTING)
     call.click(teach, inputs, [status, result, taught, file], api_name="teach", **line)
     page.unload(stop)
+    return ended

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from PIL import Image
 
 from ctlgan_hub import CtlganError, NoFaceError
 from space import limits
+from space.memory import Memory
 
 # Options of an event. Training has threads of its own, so a portrait never waits for it.
 PAINTING: dict[str, Any] = {"concurrency_id": "paint", "concurrency_limit": limits.PAINTERS}
@@ -22,6 +24,7 @@ TRANSFER: dict[str, Any] = {"concurrency_id": "hub", "concurrency_limit": limits
 PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 LIVE: dict[str, Any] = PAINTING | PRIVATE | {"trigger_mode": "always_last"}
 _EXPIRED = f"Uploads are deleted after {limits.KEEP_PHOTOS // 60} minutes: add the file again."
+_said: Memory[str] = Memory(limits.SMALL_BYTES, 5, len)  # one bad photo fails several events, and is explained once
 
 
 def picture(value: str | None = None, **options: Any) -> gr.Image:
@@ -29,21 +32,19 @@ def picture(value: str | None = None, **options: Any) -> gr.Image:
     image = gr.Image(value, type="filepath", image_mode=None, buttons=[], **options)
     read = image.preprocess
 
-    def read_or_refuse(payload: Any) -> Any:
+    def hand_over(payload: Any) -> Any:
         try:
             return read(payload)
-        except FileNotFoundError:
-            raise refusal(_EXPIRED) from None
         except (OSError, Image.DecompressionBombError):
-            raise refusal("That file is not a picture, or is too large. Try a JPEG or a PNG.") from None
+            return payload.path  # the reader will say just what is wrong with it
 
     # Not a subclass, since Gradio writes a stub file beside the source of each one.
-    image.preprocess = read_or_refuse  # type: ignore[method-assign]
+    image.preprocess = hand_over  # type: ignore[method-assign]
     return image
 
 
 def refusal(sentence: str) -> gr.Error:
-    return gr.Error(html.escape(sentence), title="Not done", print_exception=False)
+    return gr.Error(html.escape(sentence, quote=False), title="Not done", print_exception=False)
 
 
 @contextmanager
@@ -57,6 +58,26 @@ def explained() -> Iterator[None]:
         text = re.sub(re.escape(get_upload_folder()) + r"[/\\]\w+[/\\]", "", str(error))
         first, space, rest = text.partition(" ")
         raise refusal(f"{first.capitalize() if first.isalpha() else first}{space}{rest.rstrip('.')}.") from None
+
+
+@contextmanager
+def warned(visitor: str) -> Iterator[None]:
+    """As `explained`, but the event goes on after the block, so that it can clear what is on show."""
+    try:
+        with explained():
+            yield
+    except gr.Error as error:
+        _said.recall(visitor, error.message, partial(_warn, error))
+
+
+def _warn(error: gr.Error) -> str:
+    gr.Warning(error.message, title=error.title)
+    return error.message
+
+
+def offer(file: str | None) -> dict[str, Any]:
+    """The state of a download button."""
+    return gr.update(value=file, interactive=bool(file))
 
 
 def needed(photo: str | None) -> str:
@@ -73,12 +94,14 @@ def visitor_of(request: gr.Request) -> str:
     return request.session_hash
 
 
-def as_file(content: Image.Image | bytes, stem: str, suffix: str = ".png") -> str:
-    """A named download in Gradio's cache, which deletes it on a timer."""
+def as_file(content: Image.Image | bytes, stem: str, suffix: str = ".png", subfolder: str = "") -> str:
+    """A named download in the run's folder, which is swept on a timer."""
     if isinstance(content, Image.Image):
         content.save(buffer := io.BytesIO(), "PNG", compress_level=1)
         content = buffer.getvalue()
-    return save_bytes_to_cache(content, re.sub(r"[^\w-]+", "-", stem) + suffix, get_upload_folder())
+    return save_bytes_to_cache(
+        content, re.sub(r"[^\w-]+", "-", stem) + suffix, str(Path(get_upload_folder(), subfolder))
+    )
 
 
 def comparison(name: str) -> gr.ImageSlider:

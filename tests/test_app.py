@@ -2,12 +2,14 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -20,7 +22,7 @@ from PIL import Image
 
 from ctlgan_hub import CtlganError, Decoder, DrawingPipeline, Encoder, PortraitPipeline, built_in_styles, load_style
 from ctlgan_hub.cli import main
-from space import classroom, limits, shelf
+from space import classroom, disk, limits, painter, pick, shelf, teach
 from space.memory import Memory
 from space.pick import EXAMPLES
 from space.studio import launch
@@ -86,6 +88,48 @@ def test_controls_and_styles_do_not_encode_the_photo_again(visit, monkeypatch):
     assert [x["caption"] for x in gallery] == list(built_in_styles())
 
 
+def counted(monkeypatch, owner, name):
+    """A list that grows with each call of a method."""
+    calls, method = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given, **named: calls.append(1) or method(*given, **named))
+    return calls
+
+
+def test_a_photo_that_every_tab_asks_for_at_once_is_read_and_encoded_once(visit, monkeypatch):
+    style, names = shelf.reference(), ("prepare", "encode", "__init__")
+    calls = [counted(monkeypatch, PortraitPipeline, name) for name in names]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda job: job("zoe", str(PHOTO), style), [painter.encode, painter.first_face, painter.encode]))
+    assert list(map(len, calls)) == [1, 1, 0]
+
+
+def test_drawing_encodes_no_face_and_reads_a_reference_once(visit, monkeypatch):
+    client, calls = visit(), counted(monkeypatch, DrawingPipeline, "encode_reference")
+    monkeypatch.setattr(PortraitPipeline, "encode", None)
+    for _ in range(2):
+        client.predict(handle_file(PHOTO), handle_file(ARTWORK), api_name="/draw")
+    assert len(calls) == 1
+
+
+def test_a_slider_does_not_write_the_unpainted_picture_again(visit):
+    def written(strength):
+        shown = pick._show(SimpleNamespace(session_hash="zoe"), str(PHOTO), "sketch", "face", 0, strength, 0, 1, "", 0)
+        return Path(shown[0][0]).stat().st_mtime_ns
+
+    assert written(1) == written(0.5)
+
+
+def test_a_base_without_an_encoder_or_faces_hashes_nothing_and_captions_no_crop(tmp_path, monkeypatch):
+    Decoder(32, (8,) * 4, latent_size=8, faces=False).save_pretrained(tmp_path)
+    for name in ("base", "styles", "inversion"):
+        monkeypatch.setattr(shelf._Stock, name, getattr(shelf._Stock, name))
+    shelf.stock(str(tmp_path), inversion=SimpleNamespace())
+    monkeypatch.setattr(shelf.reference(), "inversion", lambda *_: shelf.reference().decoder.constant[:, :, 0, 0])
+    monkeypatch.setattr(Decoder, "fingerprint", None)
+    assert pick.every_style(SimpleNamespace(session_hash="zoe"), str(PHOTO))
+    assert [caption for _, caption in teach.crops([str(ARTWORK)])] == [None]
+
+
 def test_drawing_gives_a_png_an_svg_and_the_code(client):
     pipe = DrawingPipeline.from_pretrained()
     png, svg, code = client.predict(handle_file(PHOTO), entry=3, api_name="/draw")
@@ -98,17 +142,19 @@ def test_drawing_gives_a_png_an_svg_and_the_code(client):
 def test_bad_input_gets_a_sentence_without_the_servers_paths(client, tmp_path):
     Image.new("RGB", (200, 200), "teal").save(tmp_path / "wall.png")
     (tmp_path / "notes.jpg").write_text("not a picture")
+    Image.new("1", (14000, 14000)).save(tmp_path / "huge.png")
     lite = load_style("sketch").config.encoder_fingerprint
     Decoder(widths=(4,) * 7, encoder_fingerprint=lite).save_pretrained(tmp_path / "misfit.zip")
     photo, wall, notes = (handle_file(x) for x in (PHOTO, tmp_path / "wall.png", tmp_path / "notes.jpg"))
     for endpoint, inputs, sentence in [
         ("stylize", [None], "Add a photo first"),
         ("stylize", [wall], "No face was found"),
-        ("stylize", [notes], "not a picture"),
-        ("stylize", [photo, str(FIXTURE)], "You have no style called"),
+        ("stylize", [notes], r"^notes\.jpg is empty, damaged"),
+        ("stylize", [photo, str(FIXTURE)], "You have no style called '"),
+        ("stylize", [handle_file(tmp_path / "huge.png")], "over the limit of 100 megapixels"),
         ("draw", [photo, None, 99], "numbered from 0"),
         ("crops", [[notes]], r"^notes\.jpg is empty, damaged"),
-        ("teach", [[photo] * 11, photo], "Add 1 to 10 artworks, not 11"),
+        ("teach", [[photo] * 11, photo], "1 to 10 exemplars, and 11 were given"),
         ("teach", [[photo], photo, "long", 10**6], "greater than max"),
         ("open_style", [str(FIXTURE)], "is not a Hub id"),
         ("open_style_file", [handle_file(tmp_path / "misfit.zip")], "does not fit its encoder"),
@@ -136,7 +182,8 @@ def test_eight_visitors_get_their_own_results_while_one_of_them_trains(visit, as
     teacher.predict(api_name="/stop")
     name, file = lesson.result(timeout=60)[2:]
 
-    assert name == "my-b-ink-b"
+    assert name == "my-b-ink-b" and "learning_rate" in load_style(file).facts["recipe"]
+    assert list(Path(os.environ["GRADIO_TEMP_DIR"], disk.STYLES).glob(f"*/{name}.zip"))
     assert paint(teacher, style=name) == expected(style=file) != before
     assert paint(teacher) == before
     with pytest.raises(AppError, match="You have no style called"):
@@ -176,6 +223,42 @@ def test_the_line_for_training_is_bounded_and_can_be_left(monkeypatch):
     assert not waiting.folder.exists()
 
 
+def test_a_lesson_outlasts_its_photo(visit, astronaut, vgg_file, tmp_path):
+    astronaut.save(photo := tmp_path / "me.png")
+    updates = teach._follow("zoe", [str(ARTWORK)], str(photo), "ink", 10, {"vgg": vgg_file, "steps": 1})
+    next(updates)
+    photo.unlink()
+    painter._encoded._items.clear()
+    assert list(updates)[-1][2] == "ink"
+
+
+def test_stop_is_heard_while_the_artworks_are_read(monkeypatch):
+    monkeypatch.setattr(teach, "_artworks", lambda _: classroom.stop("zoe"))
+    with pytest.raises(Exception, match="stopped before it began"):
+        list(teach._follow("zoe", [], str(PHOTO), "ink", 10, {}))
+
+
+def test_a_sweep_takes_the_old_files_of_every_run_and_nothing_else(tmp_path):
+    ages = {"ctlgan-app-1/a/me.jpg": 20, "ctlgan-app-2/a/me.jpg": 20, "ctlgan-app-1/styles/a/old.zip": 70}
+    kept = {"ctlgan-app-2/b/new.jpg": 5, "ctlgan-app-1/styles/b/mine.zip": 20, "other/me.jpg": 70}
+    for name, minutes in (ages | kept).items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (0, time.time() - 60 * minutes))
+    (tmp_path / "ctlgan-app-link").symlink_to(tmp_path / "other")
+    disk.sweep(tmp_path / "ctlgan-app-1", limits.KEEP_PHOTOS, limits.KEEP_STYLES)
+    assert {name for name in ages | kept if (tmp_path / name).exists()} == set(kept)
+
+
+def test_memory_drops_what_was_used_longest_ago():
+    memory = Memory(50, 60, len)
+    for key in "abc":
+        memory.put("ann", key, key, most=2)
+        memory.get("ann", "a")
+        memory.of("ann")
+    assert list(memory.of("ann")) == ["a", "c"]
+
+
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 5), st.integers(1, 30))))
 def test_memory_is_bounded_and_keeps_visitors_apart(entries):
     memory = Memory(50, 60, len)
@@ -207,10 +290,11 @@ def test_a_visitors_style_never_takes_a_name_that_is_in_use():
     ]
 
 
-def test_the_assembled_space_starts_by_itself(tmp_path):
+def test_the_assembled_space_starts_by_itself_and_leaves_no_file_when_it_is_ended(tmp_path):
     main(["space", "--folder", str(tmp_path)])
     script = "import runpy, ctlgan_hub, space; print(ctlgan_hub.__file__, space.__file__); runpy.run_path('app.py')"
-    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "text": True, "env": os.environ | {"PYTHONUNBUFFERED": "1"}}
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "text": True}
+    options["env"] = os.environ | {"PYTHONUNBUFFERED": "1", "GRADIO_TEMP_DIR": str(files := tmp_path / "files")}
     with subprocess.Popen([sys.executable, "-c", script], **options) as server:
         try:
             assert server.stdout.readline().count(str(tmp_path)) == 2
@@ -218,5 +302,9 @@ def test_the_assembled_space_starts_by_itself(tmp_path):
             client = Client(url, verbose=False, analytics_enabled=False)
             assert paint(client) == expected()
             client.close()
+            [folder] = files.glob("ctlgan-app-*")
+            assert folder.stat().st_mode & 0o777 == 0o700 and list(folder.rglob(PHOTO.name))
+            server.terminate()
+            assert server.wait(30) == 128 + signal.SIGTERM and not folder.exists()
         finally:
             server.kill()

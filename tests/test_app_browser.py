@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from ctlgan_hub import DrawingPipeline, PortraitPipeline, built_in_styles, load_style
-from space import limits
+from space import limits, shelf
 from space.pick import EXAMPLES
 from space.studio import launch
 
@@ -82,13 +82,44 @@ def test_picking_a_style(page, sketch, astronaut, hopper, tmp_path):
     for name in ("notes.png", "both.png"):
         page.locator("#photo").get_by_label("Remove Image").click()
         page.set_input_files("#photo input[type=file]", tmp_path / name)
-        expect(page.get_by_text("That file is not a picture").first).to_be_visible()
+        expect(page.get_by_text("notes.png is empty, damaged").first).to_be_visible()
     page.get_by_role("radio", name="2", exact=True).check()
     second = pipe(tmp_path / "both.png", **controls)
     del second.images[0]
     wait_for(page, "portrait", second)
     page.get_by_label("Whole photo").check()
     wait_for(page, "portrait", pipe(tmp_path / "both.png", frame="photo", **controls))
+
+
+def test_a_photo_without_a_face_clears_the_last_one_from_every_tab(page, sketch, tmp_path):
+    example = page.locator("#styles img").first.get_attribute("src")
+    page.locator("#examples img").last.click()
+    expect(page.locator("#styles img").first).not_to_have_attribute("src", example)
+    page.get_by_role("tab", name="Draw").click()
+    wait_for(page, "drawing", DrawingPipeline.from_pretrained()(OTHER))
+    expect(page.locator("#bank img").first).to_be_visible()
+    Image.new("RGB", (200, 200), "teal").save(tmp_path / "wall.png")
+    page.set_input_files("#photo input[type=file]", tmp_path / "wall.png")
+    expect(page.get_by_text("No face was found").first).to_be_visible()
+    expect(page.locator("#drawing img, #bank img")).to_have_count(0)
+    expect(page.get_by_role("button", name="Download SVG")).to_be_disabled()
+    page.get_by_role("tab", name="Pick a style").click()
+    expect(page.locator("#styles img").first).to_have_attribute("src", example)
+    expect(page.locator("#portrait img")).to_have_count(0)
+    expect(page.get_by_role("button", name="Every style")).to_be_disabled()
+    assert page.get_by_text("No face was found").count() <= 1
+
+
+def test_a_style_that_takes_an_expired_ones_name_is_shown(page, tmp_path):
+    page.get_by_text("Open a style from the Hub").click()
+    for name in ("renoir", "woodcut"):
+        shelf._own._items.clear()
+        load_style(name).alone().save_pretrained(file := tmp_path / name / "MINE.ZIP", half=True)
+        with page.expect_file_chooser() as chooser:
+            page.get_by_role("button", name="Open a .zip file").click()
+        chooser.value.set_files(file)
+        expect(page.locator("#styles .selected")).to_have_text("mine")
+        wait_for(page, "portrait", PortraitPipeline.from_style(file)(PHOTO))
 
 
 def test_teaching_a_style_and_taking_it_away(page, hub, tmp_path):
@@ -131,17 +162,21 @@ def test_drawing_on_a_phone(page, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-@pytest.mark.parametrize("url", [{"SWEEP_EVERY": 1, "KEEP_PHOTOS": 4}], indirect=True)
+@pytest.mark.parametrize("url", [{"SWEEP_EVERY": 1, "KEEP_PHOTOS": 8}], indirect=True)
 def test_uploads_and_results_are_deleted_on_a_timer(page, sketch, hopper, tmp_path):
     hopper.save(tmp_path / "me.png")
     wanted = sketch(hopper)
     page.locator("#photo").get_by_label("Remove Image").click()
     page.set_input_files("#photo input[type=file]", tmp_path / "me.png")
     wait_for(page, "portrait", wanted)
+    page.get_by_role("tab", name="Draw").click()
+    expect(page.locator("#bank img").first).to_be_visible()
+    page.get_by_role("tab", name="Pick a style").click()
     for _ in range(30):
         page.wait_for_timeout(500)
-        if (left := {file.name for file in (tmp_path / "files").rglob("*.*")}) <= {PHOTO.name, OTHER.name}:
+        if not (left := list((tmp_path / "files").rglob("*.*"))):
             break
-    assert left == {PHOTO.name, OTHER.name}
+    assert not left
     page.get_by_label("Keep my colours").check()
     expect(page.get_by_text("add the file again").first).to_be_visible(timeout=10_000)
+    assert page.request.get(page.locator("#examples img").last.get_attribute("src")).ok
