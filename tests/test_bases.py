@@ -15,8 +15,8 @@ from hub_server import hub  # noqa: F401
 from huggingface_hub import ModelCard
 from PIL import Image
 from test_adapt import losses, moves
-from test_distributed import check
-from test_distributed import launch as launch_processes
+from test_scripts import check
+from test_scripts import launch as launch_processes
 
 from ctlgan_hub import (
     CtlganError,

@@ -47,6 +47,7 @@ def test_a_saved_pipeline_uses_public_names_and_opens(sketch, astronaut, tmp_pat
     with pytest.raises(ValueError, match="call push_to_hub"):
         sketch.save_pretrained(tmp_path, push_to_hub=True)
     sketch.save_pretrained(tmp_path)
+    assert not (tmp_path / "decoder/encoder").exists()
     assert "ctlgan_hub." not in (tmp_path / "model_index.json").read_text()
     assert PortraitPipeline.from_pretrained(tmp_path).to("cpu")(astronaut).images == sketch(astronaut).images
 

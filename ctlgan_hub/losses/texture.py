@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+EDGE = 4  # pixels
+
 
 def grams(features: Tensor, weights: Tensor | None = None) -> Tensor:
     """Each picture's Gram matrix, flattened to a unit vector. `weights` is a mask at any larger size."""
@@ -49,7 +51,7 @@ def range_loss(pictures: Tensor) -> Tensor:
 
 def edge_loss(pictures: Tensor, weights: Tensor) -> Tensor:
     """The outermost pixels go on in the colour of those inside, so that no line is drawn around the frame."""
-    continued = F.pad(pictures.detach()[:, :, 4:-4, 4:-4], [4] * 4, "replicate")
+    continued = F.pad(pictures.detach()[:, :, EDGE:-EDGE, EDGE:-EDGE], [EDGE] * 4, "replicate")
     return (weights * (pictures - continued).abs()).mean()
 
 

@@ -16,14 +16,15 @@ _copies: WeakKeyDictionary[Encoder, tuple[object, Encoder]] = WeakKeyDictionary(
 def folded(encoder: Encoder, dtype: torch.dtype) -> Encoder:
     """A copy with batch norm folded in, and with the weights that autocast would convert already in `dtype`.
 
-    It is kept until the encoder's weights change or move. The larger architectures are returned as they are.
+    It is kept until the encoder's weights change or move, and serves every encoder that shares their memory. The
+    larger architectures are returned as they are.
     """
     if encoder.config.architecture != "lite":
         return encoder
     state = dtype, [(x.data_ptr(), x.is_inference() or x._version) for x in encoder.parameters()]
-    if encoder not in _copies or _copies[encoder][0] != state:
-        _copies[encoder] = state, _fold(copy.deepcopy(encoder).eval(), dtype)
-    return _copies[encoder][1]
+    known = [ready for theirs, ready in list(_copies.values()) if theirs == state]
+    _copies[encoder] = state, (ready := known[0] if known else _fold(copy.deepcopy(encoder).eval(), dtype))
+    return ready
 
 
 def _fold(encoder: Encoder, dtype: torch.dtype) -> Encoder:

@@ -1,6 +1,7 @@
 """What the pipelines share: finding faces, choosing a device, and being saved under public names."""
 
 import os
+import shutil
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
@@ -42,6 +43,7 @@ class FacePipeline(DiffusionPipeline):
             raise CtlganError("save_pretrained only saves: call push_to_hub(repo_id), which also tags a version")
         with staged(save_directory) as scratch:
             super().save_pretrained(scratch, **options)
+            shutil.rmtree(scratch / "decoder/encoder", ignore_errors=True)  # it is a component of its own
 
     @staticmethod
     def locate_faces(photo: Photo) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ from ctlgan_hub.losses.adversarial import masked_mean
 from ctlgan_hub.losses.ink import Underdrawing, hinge_loss, line_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
 from ctlgan_hub.losses.matching import GRID, LAYERS, CellBank, Guide
-from ctlgan_hub.losses.texture import MeanGram, edge_loss, gram_loss, grams, ink_loss, range_loss
+from ctlgan_hub.losses.texture import EDGE, MeanGram, edge_loss, gram_loss, grams, ink_loss, range_loss
 from ctlgan_hub.losses.tone import BACKGROUND, Palette
 from ctlgan_hub.tensors import luminance
 from ctlgan_hub.trainers.recipes import AdaptSettings
@@ -41,8 +41,8 @@ class Guidance(nn.Module):
         self.grams = [grams(x, valid).mean(0, keepdim=True) for x in features]
         self.mean_gram = MeanGram(self.grams) if settings.mean_gram else None
         self.coverage = valid.mean(0, keepdim=True)
-        inner = F.pad(torch.ones_like(self.coverage)[:, :, RIM:-RIM, RIM:-RIM], [RIM] * 4)
-        self.framed = inner.maximum((4 * self.coverage).clamp(max=1))
+        rim, self.edge = (F.pad(0 * self.coverage[:, :, n:-n, n:-n], [n] * 4, value=1) for n in (RIM, EDGE))
+        self.framed = 1 - rim * (1 - 4 * self.coverage).relu()
         background = float((enlarge(area(exemplars.regions, Region.BACKGROUND)) * valid).mean())
         self.no_background = min(max(2 - 2 * background / LEAST_BACKGROUND, 0), 1)
 
@@ -58,6 +58,7 @@ class Guidance(nn.Module):
     def lift_wash(self, sitters: Sitters, portraits: Tensor, scene: bool) -> Tensor:
         """The portraits as the style losses should see them."""
         keep, shading = self.settings.keep_tone, self.settings.shading
+        portraits = portraits.lerp(portraits.detach(), (1 - self.framed) * self.edge)
         if scene:
             return self.palette.scene_wash(sitters.pictures, keep).lift(portraits)
         lifted = self.palette.sitter_wash(sitters.pictures, sitters.regions, keep, shading).lift(portraits)
@@ -80,7 +81,6 @@ class Guidance(nn.Module):
             "matching": settings.matching * masked_mean(self.bank.feature_loss(output, matches).view(grid), shown),
             "colour": settings.colour * masked_mean(self.bank.colour_loss(lifted, matches).view(grid), shown),
         }
-        terms["edge"] = 6 * edge_loss(lifted, 1 - self.framed)
         if self.mean_gram is not None and not scene:
             terms["mean_gram"] = settings.mean_gram * self.mean_gram([grams(x, shown) for x in output[:LAYERS]])
         else:
@@ -107,6 +107,7 @@ class Guidance(nn.Module):
             "content": 2 * settings.content * content_loss(source[2:4], output[2:4], weights),
             "detail": (3 if scene else 1) * settings.detail * detail_loss(photos, portraits, weights),
         }
+        terms["edge"] = 20 * edge_loss(portraits, 1 - self.framed)
         if not scene:
             terms["features"] = settings.keep_features * self.palette.feature_loss(photos, portraits, regions)
             terms["frames"] = 2 * settings.keep_features * frames_loss(photos, portraits, regions)
