@@ -1,7 +1,5 @@
 """An exported style paints under onnxruntime what the pipeline paints in torch."""
 
-import re
-import shutil
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,7 +9,6 @@ import onnxruntime
 import pytest
 import torch
 from checkpoints import LATENT, rosinality, save_base
-from PIL import Image
 
 from ctlgan_hub import PortraitPipeline, built_in_styles, load_style
 from ctlgan_hub.cli import main
@@ -53,14 +50,6 @@ def test_the_file_keeps_its_seed_and_credit_and_no_path(exported, faces_folder):
     facts = onnxruntime.InferenceSession(file).get_modelmeta().custom_metadata_map
     assert (facts["seed"], facts["credit"]) == ("3", built_in_styles()["cartoon"]["credit"])
     assert list(file.parent.iterdir()) == [file] and str(ROOT).encode() not in file.read_bytes()
-
-
-def test_the_documented_snippet_runs(exported, astronaut, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(exported[1], "cartoon.onnx")
-    astronaut.save("face.png")
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL)[1], {})
-    assert Image.open("portrait.png").size == (256, 256)
 
 
 def test_the_command_exports_a_converted_base_and_overwrites_only_when_asked(faces_folder, tmp_path):

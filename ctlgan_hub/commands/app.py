@@ -1,4 +1,4 @@
-"""Open the app in a browser."""
+"""Serve the app, and print the address to open in a browser."""
 
 import argparse
 
