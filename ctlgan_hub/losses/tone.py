@@ -73,9 +73,8 @@ class Palette:
         lighten: float,
         fair_hair: float,
     ) -> None:
-        """In grey, a wash that lightens is weakened to `lighten` of its strength.
-
-        Hair as bright as typical skin goes at least `fair_hair` of the way from the exemplars' hair to their skin.
+        """In grey, a wash that lightens is weakened to `lighten` of its strength, but hair as bright as typical skin
+        goes at least `fair_hair` of the way from the exemplars' hair to their skin.
         """
         self.lighten = lighten
         masks = group_masks(regions) * F.adaptive_avg_pool2d(valid, regions.shape[2])
@@ -121,12 +120,12 @@ class Palette:
         skin = change[0, :, SKIN]
         change[0, :, SKIN] = skin + luminance(skin).clamp(max=0) * self.warmth
         wash = self._wash((change * self.room * (masks * self.freedom)[:, :, None]).sum(2), photos.shape[2:])
-        return Wash(wash.dark, wash.light.minimum(self._fading(photos, masks)))
+        return Wash(wash.dark, wash.light.minimum(self._fading(photos, masks))) if self.grey else wash
 
     def _fading(self, photos: Tensor, masks: Tensor) -> Tensor:
-        """Where skin is painted nearly white, hair that keeps only its own brightness looks dark beside it."""
+        """Beside skin left as paper, fair hair looks dark unless it fades too. In colour, that looks foggy."""
         fairness = (group_means(photos, masks)[:, HAIR] - self.typical_hair)[..., None, None]
-        fading = luminance(fairness).lerp(fairness, self.colourful) * self.fading[:, None, None] * (1 - self.inky)
+        fading = luminance(fairness) * self.fading[:, None, None] * (1 - self.inky)
         return F.interpolate(1 - fading.clamp(0, 0.7) * masks[:, HAIR, None], photos.shape[2:], mode="bilinear")
 
     def scene_wash(self, photos: Tensor, keep: float) -> Wash:

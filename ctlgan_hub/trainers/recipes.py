@@ -51,7 +51,7 @@ class AdaptSettings(RunSettings):
     keep_features: float = setting(10.0, "weight of the photo's own eyes, teeth and glasses")
     keep_tone: float = setting(0.6, "share of the sitter's skin, hair and clothes colour that is kept")
     lighten: float = setting(0.55, "in grey styles, the share of --keep-tone that lightens fair hair and skin")
-    fair_hair: float = setting(0.75, "how far fair and grey hair fade from the exemplars' hair towards their skin")
+    fair_hair: float = setting(0.75, "in grey styles, how far fair hair fades towards the exemplars' skin")
     shading: float = setting(0.15, "share of the photo's shading that is kept")
     plain_background: float = setting(0.0, "weight of a flat background in the exemplars' colour")
     scene_every: int = setting(7, "every so many steps, practise on a scene, for frame=photo (0: never)")
@@ -135,6 +135,7 @@ PRESETS = {
         adversarial=2.2,
         keep_tone=0.15,
         lighten=0.2,
+        fair_hair=0.0,
         shading=0.0,
         content=0.25,
         scene_every=0,
