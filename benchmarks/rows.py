@@ -96,7 +96,6 @@ def app(endpoint: str, size: str, new: bool = True, **options: Any) -> Work:
 
     from space.studio import launch
 
-    sys.stdout = sys.stderr  # Gradio announces itself
     client, calls = Client(launch(block=False).local_url or "", verbose=False, analytics_enabled=False), count()
     photo, styles = Path(f"{size}.jpg").read_bytes(), cycle(("sketch", "renoir"))
 

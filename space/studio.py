@@ -68,7 +68,8 @@ def launch(host: str | None = None, port: int | None = None, block: bool = True,
         enable_monitoring=False,
         ssr_mode=False,
         footer_links=["api"],
-        prevent_thread_lock=not block,
+        prevent_thread_lock=True,
+        quiet=True,
         theme=theme.set(
             button_primary_background_fill="*primary_700",
             slider_color="*primary_700",
@@ -76,4 +77,7 @@ def launch(host: str | None = None, port: int | None = None, block: bool = True,
         ),
         css_paths=Path(__file__).with_name("studio.css"),
     )
+    if block:
+        print(f"The app is at {page.local_url}", flush=True)
+        page.block_thread()
     return page

@@ -220,3 +220,12 @@ def test_other_damaged_weight_files_are_named(tmp_path):
     for read in (lambda: load_style(file.parent), lambda: Vgg(str(file))):
         with pytest.raises(ModelError, match=f"{file.name} is damaged or cut short"):
             read()
+
+
+def test_one_changed_bit_of_a_saved_style_is_noticed(old, tmp_path):
+    old.save_pretrained(tmp_path)
+    data = bytearray((file := tmp_path / "diffusion_pytorch_model.safetensors").read_bytes())
+    data[-4] ^= 1
+    file.write_bytes(data)
+    with pytest.raises(ModelError, match=f"{file.name} is damaged: it has changed"):
+        load_style(tmp_path)

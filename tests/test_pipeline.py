@@ -90,3 +90,8 @@ def test_shape_scales_the_warp(astronaut):
 def test_a_bad_control_is_named(sketch, astronaut, bad):
     with pytest.raises(CtlganError, match=next(iter(bad))):
         sketch(astronaut, **bad)
+
+
+def test_a_black_and_white_photo_gets_warm_skin(astronaut):
+    red, _, blue = pixels(PortraitPipeline.from_style("cartoon")(astronaut.convert("L")).images[0])[140:170, 85:170].T
+    assert (red - blue).mean() > 3

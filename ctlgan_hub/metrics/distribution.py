@@ -1,5 +1,6 @@
 """FID and KID, from torchmetrics, on timm's Inception. They cannot be compared with figures from other weights."""
 
+import warnings
 from typing import Any
 
 import timm
@@ -32,7 +33,9 @@ def inception_features(pictures: Tensor, device: torch.device) -> Tensor:
 def distribution_distances(real: Tensor, fake: Tensor) -> dict[str, float]:
     """FID, and KID times 1000, between two sets of Inception features."""
     fid = FrechetInceptionDistance(_Given())
-    kid = KernelInceptionDistance(_Given(), subset_size=min(len(real), len(fake), 100))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that it keeps every feature
+        kid = KernelInceptionDistance(_Given(), subset_size=min(len(real), len(fake), 100))
     for metric in (fid, kid):
         metric.update(real, real=True)
         metric.update(fake, real=False)

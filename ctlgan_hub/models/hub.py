@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 WEIGHTS = "diffusion_pytorch_model"
+INDEX = f"{WEIGHTS}.safetensors.index.json"
 # What a constructor or a reader raises on a file that is not what it claims to be.
 _DAMAGE = (
     ArithmeticError,
@@ -76,7 +78,7 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
             if config["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"its format version is {config['format_version']}: upgrade ctlgan-hub")
             arguments = {name: value for name, value in config.items() if not name.startswith("_")}
-            files = _weight_files(folder)
+            files = _weight_files(folder, index := read_json(folder / INDEX))
             check_sizes(arguments)
             with torch.device("meta"):
                 check_shapes(cls(**arguments), files)
@@ -84,6 +86,10 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
                 model = cls(**arguments)
             model.load_state_dict({k: v for file in files for k, v in load_file(file).items()})
             model.check_finite()
+            checksums = index.get("metadata", {}).get("crc32", {})
+            for file in files:
+                if file.name in checksums and checksums[file.name] != _checksum(file):
+                    raise ModelError(f"{file.name} is damaged: it has changed since it was saved")
             model.facts = read_facts(folder)
         return model.eval()
 
@@ -114,11 +120,10 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
         for file in folder.glob("*.safetensors"):  # the library makes them readable by their owner alone
             shutil.copymode(folder / self.config_name, file)
         # An index even for one file, so that files left by an earlier save are never taken for this model's.
-        index = folder / f"{WEIGHTS}.safetensors.index.json"
-        if not index.exists():
-            index.write_text(
-                json.dumps({"metadata": {}, "weight_map": dict.fromkeys(state, pattern.format(suffix=""))})
-            )
+        whole: dict[str, Any] = {"metadata": {}, "weight_map": dict.fromkeys(state, pattern.format(suffix=""))}
+        index = read_json(folder / INDEX) if (folder / INDEX).exists() else whole
+        index["metadata"]["crc32"] = {file.name: _checksum(file) for file in _weight_files(folder, index)}
+        (folder / INDEX).write_text(json.dumps(index))
 
     def push_to_hub(self, repo_id: str, **options: Any) -> "Version":  # type: ignore[override]
         """Upload the model as a new tagged version, private unless `private=False`. Takes the options of `push`."""
@@ -145,6 +150,9 @@ def naming_damage(folder: Path, prefix: str = "") -> Iterator[None]:
         raise ModelError(prefix + " ".join(str(error).replace(f"{folder}{os.sep}", "").split())[:300]) from error
 
 
-def _weight_files(folder: Path) -> list[Path]:
-    index = read_json(folder / f"{WEIGHTS}.safetensors.index.json")
+def _weight_files(folder: Path, index: Mapping[str, Any]) -> list[Path]:
     return [folder / Path(name).name for name in sorted(set(index["weight_map"].values()))]
+
+
+def _checksum(file: Path) -> int:
+    return zlib.crc32(file.read_bytes())

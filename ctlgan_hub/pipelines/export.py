@@ -14,7 +14,7 @@ from ctlgan_hub.faces.shape import reshape
 from ctlgan_hub.files import staged_file
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.models.filters import resized
-from ctlgan_hub.pipelines.look import Look
+from ctlgan_hub.pipelines.look import Look, as_expected
 from ctlgan_hub.styles import Style, load_style
 from ctlgan_hub.tensors import from_bytes, to_bytes
 
@@ -35,7 +35,7 @@ class Portrait(nn.Module):
     def forward(self, face: Tensor, strength: Tensor) -> Tensor:
         """From uint8 [side, side, 3] and a scalar, to uint8 at the decoder's resolution."""
         photo, strength = from_bytes(face[None]), strength.clamp(0, 1)
-        z_plus, structure = self.encoder(resized(photo, SIZE))
+        z_plus, structure = self.encoder(as_expected(resized(photo, SIZE), self.decoder))
         painted = self.decoder(z_plus, structure, space=self.decoder.space, noise=list(self.noise)).clamp(-1, 1)
         portrait = resized(photo, self.decoder.config.resolution).lerp(painted, strength)
         if self.decoder.adapter is not None and self.warps:

@@ -9,6 +9,18 @@ from ctlgan_hub.faces.shape import reshape
 from ctlgan_hub.models.decoder import Decoder
 from ctlgan_hub.tensors import luminance
 
+_WARMTH = (0.19, -0.04, -0.18)
+
+
+def as_expected(photos: Tensor, decoder: Decoder) -> Tensor:
+    """Black-and-white photos, toned warm for a style to read. It expects skin to be warm, and paints grey skin blue."""
+    if decoder.adapter is None:
+        return photos
+    small = photos[:, :, ::8, ::8]
+    colour = (small - luminance(small)).abs().mean((1, 2, 3), keepdim=True)
+    warmth = (2 - colour / 0.01).clamp(0, 1) * photos.new_tensor(_WARMTH)[:, None, None]
+    return photos.addcmul(1 - photos.square(), warmth)
+
 
 @dataclass(frozen=True)
 class Look:

@@ -23,7 +23,7 @@ from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.folded import folded
 from ctlgan_hub.pipelines.base import FacePipeline
 from ctlgan_hub.pipelines.inversion import Inversion
-from ctlgan_hub.pipelines.look import Look
+from ctlgan_hub.pipelines.look import Look, as_expected
 from ctlgan_hub.styles import Style, load_style
 from ctlgan_hub.tensors import to_pictures, to_tensor
 
@@ -188,7 +188,7 @@ class PortraitPipeline(FacePipeline):
         batch = to_tensor(pictures, self.decoder.device)
         if self.encoder is None:
             return Code(batch, self.inversion((self.decoder.source or self.decoder).to(batch.device), batch), None)
-        seen = batch if self.decoder.paints_scenes else resized(batch, SIZE)
+        seen = as_expected(batch if self.decoder.paints_scenes else resized(batch, SIZE), self.decoder)
         height, width = seen.shape[2:]
         padded = F.pad(seen, (0, -width % 32, 0, -height % 32), "replicate") if width % 32 or height % 32 else seen
         with fast_precision(batch.device):
