@@ -46,13 +46,13 @@ class AdaptSettings(RunSettings):
     colour: float = setting(1.0, "weight of guided matching's colours")
     gram: float = setting(2.0, "weight of the exemplars' Gram matrices")
     mean_gram: float = setting(0.0, "weight of a loss on the mean of the portraits' Gram matrices, in place of --gram")
-    content: float = setting(0.12, "weight of the photo's normalised VGG features")
-    detail: float = setting(0.35, "weight of the photo's light and shade")
-    keep_features: float = setting(10.0, "weight of the photo's own eyes, teeth and glasses")
+    content: float = setting(0.18, "weight of the photo's normalised VGG features")
+    detail: float = setting(0.7, "weight of the photo's light and shade")
+    keep_features: float = setting(18.0, "weight of the photo's own eyes, teeth and glasses")
     keep_tone: float = setting(0.6, "share of the sitter's skin, hair and clothes colour that is kept")
     lighten: float = setting(0.55, "in grey styles, the share of --keep-tone that lightens fair hair and skin")
-    fair_hair: float = setting(0.75, "in grey styles, how far fair hair fades towards the exemplars' skin")
-    shading: float = setting(0.15, "share of the photo's shading that is kept")
+    fair_hair: float = setting(0.55, "in grey styles, how far fair hair fades towards the exemplars' skin")
+    shading: float = setting(0.25, "share of the photo's shading that is kept")
     plain_background: float = setting(0.0, "weight of a flat background in the exemplars' colour")
     scene_every: int = setting(7, "every so many steps, practise on a scene, for frame=photo (0: never)")
     warp: bool = setting(True, "learn the exemplars' face shape")
@@ -102,7 +102,9 @@ _BUILT_IN = replace(
     adversarial=0.9,
     triplet=0.0,
     kl=0.0,
+    content=0.12,
     detail=0.3,
+    shading=0.15,
     keep_features=8.0,
     scene_every=6,
     warp=False,
@@ -116,10 +118,10 @@ PRESETS = {
     "cartoon": replace(
         _BUILT_IN, steps=700, adversarial=0.7, mean_gram=4.0, detail=0.7, content=0.2, plain_background=3.0
     ),
-    "engraving": replace(_BUILT_IN, head_rate=0.001, keep_tone=1.17, lighten=0.73),
+    "engraving": replace(_BUILT_IN, head_rate=0.001, keep_tone=1.17, lighten=0.73, fair_hair=0.0),
     "raphael": replace(_OIL, keep_features=14.0, shading=0.25),
     "renoir": replace(_OIL, mean_gram=6.0, keep_tone=0.85),
-    "sketch": replace(_PENCIL, steps=700, keep_tone=0.55, shading=0.05),
+    "sketch": replace(_PENCIL, steps=700, keep_tone=0.55, shading=0.05, keep_features=14.0),
     "ukiyo-e": replace(
         _BUILT_IN, steps=700, adversarial=0.7, mean_gram=6.0, detail=0.45, shading=0.08, plain_background=5.0
     ),
