@@ -111,6 +111,15 @@ def app(endpoint: str, size: str, new: bool = True, **options: Any) -> Work:
     return call
 
 
+def empty_app() -> Work:
+    import gradio as gr
+    from gradio_client import Client, handle_file
+
+    page = gr.Interface(lambda _: "drawing.png", gr.File(), gr.File(), api_name="empty", analytics_enabled=False)
+    client = Client(page.launch(prevent_thread_lock=True, quiet=True)[1], verbose=False, analytics_enabled=False)
+    return partial(client.predict, handle_file("1 MP.jpg"), api_name="/empty")
+
+
 def all_rows(checkout: Path | None) -> list[Row]:
     def command(name: str, repeats: int, *arguments: str) -> Row:
         return Row("CLI", name, partial(process, "from ctlgan_hub.cli import main; main()", *arguments), repeats)
@@ -126,7 +135,9 @@ def all_rows(checkout: Path | None) -> list[Row]:
         *(Row("Python", f"draw {x}", partial(python_draw, x), 15) for x in SIZES),
         *(Row("app", f"stylize {x}, {frame}", partial(app, "stylize", x, frame=frame), 7) for x, frame in frames),
         Row("app", "stylize 1 MP again, in another style", partial(app, "stylize", "1 MP", False), 7),
-        *(Row("app", f"draw {x}", partial(app, "draw", x), 7) for x in SIZES),
+        *(Row("app", f"draw {x}", partial(app, "draw", x, svg=False), 7) for x in SIZES),
+        Row("app", "draw 1 MP, with its SVG", partial(app, "draw", "1 MP"), 7),
+        Row("app", "only Gradio, with a file in and out", empty_app, 7),
         command("--help", 7, "--help"),
         command("styles", 7, "styles"),
         Row("CLI", "only importing the libraries", partial(process, LIBRARIES), 3),

@@ -55,12 +55,12 @@ def _trace(drawing: Image.Image) -> str:
 
 
 def draw(
-    request: gr.Request, photo: str | None, reference: str | None = None, entry: int = 0
-) -> tuple[str, str, list[float]]:
+    request: gr.Request, photo: str | None, reference: str | None = None, entry: int = 0, svg: bool = True
+) -> tuple[str, str | None, list[float]]:
     """Draw a photo's largest face like the reference or, without one, like a bank entry: a PNG, an SVG and the code."""
     with explained():
         drawing, code = _draw(request, photo, reference, entry)
-    return as_file(drawing, "drawing"), _trace(drawing), code
+    return as_file(drawing, "drawing"), _trace(drawing) if svg else None, code
 
 
 def _plot(code: list[float]) -> str:
@@ -126,6 +126,7 @@ def build(tab: gr.Tab, photo: gr.Image) -> None:
             plot = gr.HTML(elem_id="code")
     with gr.Group(visible=False):
         entry, call = gr.Number(0, label="Entry", precision=0), gr.Button()
+        traced = gr.Checkbox(True, label="SVG")
         outputs = [gr.File(label="PNG"), gr.File(label="SVG"), gr.JSON(label="Code")]
 
     show = (_show, [showing, photo, reference, entry], [result, png, svg, plot])
@@ -134,4 +135,4 @@ def build(tab: gr.Tab, photo: gr.Image) -> None:
         trigger(*show, **LIVE).success(_fill, [showing, photo], bank, **LIVE)
     gr.on([reference.change, entry.change], *show, **LIVE)
     bank.select(_chosen, None, [entry, reference], queue=False, **PRIVATE)
-    call.click(draw, [photo, reference, entry], outputs, api_name="draw", **PAINTING)
+    call.click(draw, [photo, reference, entry, traced], outputs, api_name="draw", **PAINTING)

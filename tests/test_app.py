@@ -135,7 +135,8 @@ def test_drawing_gives_a_png_an_svg_and_the_code(client):
     png, svg, code = client.predict(handle_file(PHOTO), entry=3, api_name="/draw")
     assert pixels(png) == pixels(pipe(PHOTO, 3).images[0]) and code[3] == pytest.approx(1, abs=1e-4)
     assert len(ElementTree.parse(svg).getroot()) > 10
-    again = client.predict(handle_file(ARTWORK), handle_file(png), api_name="/draw")[0]
+    again, untraced, _ = client.predict(handle_file(ARTWORK), handle_file(png), svg=False, api_name="/draw")
+    assert untraced is None
     assert pixels(again) == pixels(pipe(ARTWORK, png).images[0])
 
 
