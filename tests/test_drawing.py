@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from ctlgan_hub import CtlganError, DrawingPipeline, ModelError, NoFaceError, PictureError, StyleBank
 from ctlgan_hub.commands import draw
-from ctlgan_hub.trainers import drawing, style_bank
+from ctlgan_hub.trainers import drawing, drawing_recipes, style_bank
 from ctlgan_hub.trainers.harness import Moment, Run
 from ctlgan_hub.trainers.settings import resolve
 
@@ -49,7 +49,7 @@ def bank(tmp_path_factory, shared):
 def make_trainer(shared, bank, faces_folder):
     def make(preset, **changes):
         small = {"photos": [faces_folder], "bank": str(bank), "widths": [8, 8], "depth": 1, "batch": 1, "steps": 1}
-        settings = resolve(drawing.PRESETS, preset, **shared | small | changes)
+        settings = resolve(drawing_recipes.PRESETS, preset, **shared | small | changes)
         return drawing.DrawingTrainer(Run(settings), settings)
 
     return make

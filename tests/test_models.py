@@ -117,7 +117,8 @@ def test_a_folded_encoder_gives_the_same_codes_and_follows_new_weights(sketch):
     encoder, picture = copy.deepcopy(sketch.encoder), torch.rand(1, 3, 64, 64)
     first = folded(encoder, torch.float32)
     assert folded(encoder, torch.float32) is first
-    assert folded(load_style("renoir").encoder, torch.float32) is folded(sketch.encoder, torch.float32) is not first
+    renoir, cartoon = load_style("renoir"), load_style("cartoon")
+    assert folded(renoir.encoder, torch.float32) is folded(cartoon.encoder, torch.float32) is not first
     with torch.no_grad():
         torch.testing.assert_close(first(picture), encoder(picture), atol=1e-3, rtol=1e-3)
         encoder.merge.bias += 1
