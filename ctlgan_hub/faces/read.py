@@ -113,8 +113,6 @@ def _naming_faults(name: str) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"PIL\.")  # about a large size, or a torn header
             yield
-    except PictureError:
-        raise
     except Image.DecompressionBombError as error:
         raise PictureError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:

@@ -112,7 +112,8 @@ class Palette:
     def sitter_wash(self, photos: Tensor, regions: Tensor, keep: float, shading: float) -> Wash:
         """`keep` of each group's difference from the reference, and `shading` of the variation within it."""
         masks, small = group_masks(regions), F.adaptive_avg_pool2d(photos, regions.shape[2])
-        means = _depths(group_means(photos, masks)[..., None, None])
+        colours = group_means(photos, masks)
+        means = _depths(colours[..., None, None])
         local = soften((masks[:, :, None] * small[:, None]).flatten(1, 2), 5).unflatten(1, (-1, 3))
         local = _depths(local / (soften(masks, 5)[:, :, None] + 1e-4))
         change = keep * (means - _depths(self.reference)[:, None]) + shading * (local - means)
@@ -120,13 +121,15 @@ class Palette:
         skin = change[0, :, SKIN]
         change[0, :, SKIN] = skin + luminance(skin).clamp(max=0) * self.warmth
         wash = self._wash((change * self.room * (masks * self.freedom)[:, :, None]).sum(2), photos.shape[2:])
-        return Wash(wash.dark, wash.light.minimum(self._fading(photos, masks))) if self.grey else wash
+        if not self.grey:
+            return wash
+        return Wash(wash.dark, wash.light.minimum(self._fading(colours[:, HAIR], masks, photos.shape[2:])))
 
-    def _fading(self, photos: Tensor, masks: Tensor) -> Tensor:
+    def _fading(self, hair: Tensor, masks: Tensor, size: torch.Size) -> Tensor:
         """Beside skin left as paper, fair hair looks dark unless it fades too. In colour, that looks foggy."""
-        fairness = (group_means(photos, masks)[:, HAIR] - self.typical_hair)[..., None, None]
+        fairness = (hair - self.typical_hair)[..., None, None]
         fading = luminance(fairness) * self.fading[:, None, None] * (1 - self.inky)
-        return F.interpolate(1 - fading.clamp(0, 0.7) * masks[:, HAIR, None], photos.shape[2:], mode="bilinear")
+        return F.interpolate(1 - fading.clamp(0, 0.7) * masks[:, HAIR, None], size, mode="bilinear")
 
     def scene_wash(self, photos: Tensor, keep: float) -> Wash:
         """A scene has no regions: every place keeps part of its own colour."""

@@ -154,10 +154,9 @@ class AdaptTrainer(Trainer):
         source = self._features(sitters.pictures, depth, corner) if compared else []
         output = self._features(lifted, depth, corner) if compared or isinstance(self.adversary, Adversary) else []
 
+        shown = guidance.precedented(sitters, faceless) if guidance else None
         if isinstance(self.adversary, Adversary):
-            terms = self.adversary.losses(
-                output, anchored, guidance.precedented(sitters, faceless) if guidance else None
-            )
+            terms = self.adversary.losses(output, anchored, shown)
         else:
             # The base's own discriminator sees every pixel, with the wash lifted as for the other style losses.
             judged = painted + resized(lifted - raw, painted.shape[2]) if guidance else painted
@@ -172,8 +171,8 @@ class AdaptTrainer(Trainer):
             terms["kl"] = settings.kl * divergence(
                 sources.base, self.decoder, sources.latents(KL_BATCH), settings.kl_kind
             )
-        if guidance is not None:
-            terms |= guidance.style_losses(sitters, lifted, source, output, faceless, moment.step)
+        if guidance is not None and shown is not None:
+            terms |= guidance.style_losses(sitters, lifted, source, output, shown, faceless, moment.step)
             terms |= guidance.sitter_losses(sitters, portraits, source, output, faceless)
             terms |= guidance.ink_losses(sitters, raw, faceless, moment.done)
         return terms

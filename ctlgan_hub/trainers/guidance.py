@@ -70,13 +70,15 @@ class Guidance(nn.Module):
         lifted: Tensor,
         source: Sequence[Tensor],
         output: Sequence[Tensor],
+        shown: Tensor,
         scene: bool,
         step: int,
     ) -> dict[str, Tensor]:
+        """`shown` is the mask that `precedented` gives."""
         settings = self.settings
         guide = SCENE_GUIDE if scene else DRAWING_GUIDE if self.palette.grey else PAINTING_GUIDE
         matches = self.bank.match(sitters.pictures, source, output, sitters.regions, guide)
-        shown, grid = self.precedented(sitters, scene), (-1, 1, GRID, GRID)
+        grid = (-1, 1, GRID, GRID)
         terms = {
             "matching": settings.matching * masked_mean(self.bank.feature_loss(output, matches).view(grid), shown),
             "colour": settings.colour * masked_mean(self.bank.colour_loss(lifted, matches).view(grid), shown),

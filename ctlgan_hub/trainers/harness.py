@@ -28,7 +28,7 @@ from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.files import finish_saves, is_occupied, staged, staged_models
 from ctlgan_hub.trainers.replicas import average_gradients, copy_from_first
-from ctlgan_hub.trainers.settings import RunSettings
+from ctlgan_hub.trainers.settings import RunSettings, as_flag
 
 CHECKPOINT = "checkpoint.pt"
 _MAY_CHANGE_ON_RESUME = {
@@ -237,8 +237,9 @@ class Run:
             raise CtlganError(f"cannot resume on another number of processes: the run had {state['processes']}")
         for name, value in dataclasses.asdict(self.settings).items():
             if name not in _MAY_CHANGE_ON_RESUME and value != state["settings"].get(name):
-                flag = name.replace("_", "-")
-                raise CtlganError(f"cannot resume with --{flag} {value}: the run had {state['settings'].get(name)}")
+                raise CtlganError(
+                    f"cannot resume with {as_flag(name)} {value}: the run had {state['settings'].get(name)}"
+                )
         trainer.load_state_dict(state["trainer"])
         optimiser.load_state_dict(state["optimiser"])
         if state["scaler"]:
