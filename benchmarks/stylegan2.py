@@ -24,9 +24,9 @@ from torch import Tensor
 from ctlgan_hub import Decoder, Discriminator
 from ctlgan_hub.convert.stylegan2 import decoder_from_rosinality, discriminator_from_rosinality
 from ctlgan_hub.metrics.base import psnr
+from ctlgan_hub.trainers.adaptation.stylegan_adversary import StyleGanAdversary
 from ctlgan_hub.trainers.harness import Run
 from ctlgan_hub.trainers.settings import RunSettings
-from ctlgan_hub.trainers.stylegan_adversary import StyleGanAdversary
 
 WIDTHS = (512, 512, 512, 512, 512, 256, 128, 64, 32)
 BATCH = 4

@@ -12,24 +12,24 @@ from ctlgan_hub.pretrained import built_in_styles
 if TYPE_CHECKING:
     from ctlgan_hub.convert.checkpoint import convert_checkpoint
     from ctlgan_hub.devices import best_device
-    from ctlgan_hub.faces.read import read_picture
     from ctlgan_hub.hub.pull import pull
     from ctlgan_hub.hub.push import push
-    from ctlgan_hub.models.base import Base
-    from ctlgan_hub.models.decoder import Decoder
-    from ctlgan_hub.models.drawing import DrawingGenerator
-    from ctlgan_hub.models.encoder import Encoder
-    from ctlgan_hub.models.style_bank import StyleBank
-    from ctlgan_hub.models.stylegan_discriminator import Discriminator
+    from ctlgan_hub.models.ctlgan.decoder import Decoder
+    from ctlgan_hub.models.ctlgan.discriminator import Discriminator
+    from ctlgan_hub.models.ctlgan.encoder import Encoder
+    from ctlgan_hub.models.drawing.generator import DrawingGenerator
+    from ctlgan_hub.models.drawing.style_bank import StyleBank
+    from ctlgan_hub.pictures.read import read_picture
     from ctlgan_hub.pipelines.drawing import DrawingPipeline
     from ctlgan_hub.pipelines.inversion import Inversion
     from ctlgan_hub.pipelines.look import Look
     from ctlgan_hub.pipelines.portrait import PortraitPipeline
     from ctlgan_hub.pipelines.sampling import sample
-    from ctlgan_hub.styles import load_style, open_base
-    from ctlgan_hub.trainers.adaptation import adapt
-    from ctlgan_hub.trainers.exemplar_files import MOST_EXEMPLARS, list_exemplars
-    from ctlgan_hub.trainers.exemplars import read_exemplars
+    from ctlgan_hub.styles.base import Base
+    from ctlgan_hub.styles.load import load_style, open_base
+    from ctlgan_hub.trainers.adaptation.exemplar_files import MOST_EXEMPLARS, list_exemplars
+    from ctlgan_hub.trainers.adaptation.exemplars import read_exemplars
+    from ctlgan_hub.trainers.adaptation.trainer import adapt
 
 # The Hub's client reports on the machine unless told not to. It reads this on import, which may have come first.
 if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
@@ -69,28 +69,28 @@ __all__ = [
 
 # Imported on first use, so that `ctlgan --help` does not wait for torch.
 _HOMES = {
-    "Base": "models.base",
-    "Discriminator": "models.stylegan_discriminator",
-    "Decoder": "models.decoder",
-    "DrawingGenerator": "models.drawing",
+    "Base": "styles.base",
+    "Discriminator": "models.ctlgan.discriminator",
+    "Decoder": "models.ctlgan.decoder",
+    "DrawingGenerator": "models.drawing.generator",
     "DrawingPipeline": "pipelines.drawing",
-    "StyleBank": "models.style_bank",
-    "Encoder": "models.encoder",
+    "StyleBank": "models.drawing.style_bank",
+    "Encoder": "models.ctlgan.encoder",
     "PortraitPipeline": "pipelines.portrait",
     "Look": "pipelines.look",
     "Inversion": "pipelines.inversion",
     "sample": "pipelines.sampling",
     "convert_checkpoint": "convert.checkpoint",
-    "open_base": "styles",
-    "adapt": "trainers.adaptation",
-    "load_style": "styles",
+    "open_base": "styles.load",
+    "adapt": "trainers.adaptation.trainer",
+    "load_style": "styles.load",
     "best_device": "devices",
     "pull": "hub.pull",
     "push": "hub.push",
-    "MOST_EXEMPLARS": "trainers.exemplar_files",
-    "list_exemplars": "trainers.exemplar_files",
-    "read_exemplars": "trainers.exemplars",
-    "read_picture": "faces.read",
+    "MOST_EXEMPLARS": "trainers.adaptation.exemplar_files",
+    "list_exemplars": "trainers.adaptation.exemplar_files",
+    "read_exemplars": "trainers.adaptation.exemplars",
+    "read_picture": "pictures.read",
 }
 
 

@@ -1,7 +1,6 @@
 """Small inputs that every test shares. Nothing here needs the network."""
 
 import os
-from pathlib import Path
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 
@@ -13,11 +12,10 @@ from safetensors.torch import save_file
 from torchvision.models.vgg import cfgs, make_layers
 
 from ctlgan_hub import Decoder, Encoder, PortraitPipeline
+from tests.support import ROOT
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
-
-ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture(scope="session")

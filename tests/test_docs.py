@@ -17,15 +17,17 @@ from urllib.request import urlopen
 
 import pytest
 from accelerate.commands.launch import launch_command_parser
-from doc_inputs import ROOT, public_repos, write_models, write_pictures
-from hub_server import hub  # noqa: F401
-from test_paper_encoder import arcface_file  # noqa: F401
 from torch import nn
 
-from ctlgan_hub import Inversion, styles
+from ctlgan_hub import Inversion
 from ctlgan_hub.cli import main
+from ctlgan_hub.styles import load as styles
 from ctlgan_hub.trainers.harness import Run
 from space.studio import launch
+from tests.support import ROOT
+from tests.support.doc_inputs import public_repos, write_models, write_pictures
+from tests.support.hub_server import hub  # noqa: F401
+from tests.trainers.test_paper_encoder import arcface_file  # noqa: F401
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
@@ -173,7 +175,7 @@ def scratch(page, stock, hub, vgg_file, tmp_path, monkeypatch):  # noqa: F811
     # ship.py writes into the package, so a copy stands in for its weights.
     for name, part in {"pretrained.BASE": "lite", "pretrained.STYLES": "styles"}.items():
         monkeypatch.setattr(f"ctlgan_hub.{name}", folder / "ctlgan_hub/pretrained" / part)
-    monkeypatch.setattr("ctlgan_hub.models.drawing.BUILT_IN", folder / "ctlgan_hub/pretrained/drawing")
+    monkeypatch.setattr("ctlgan_hub.models.drawing.generator.BUILT_IN", folder / "ctlgan_hub/pretrained/drawing")
     yield
     styles._shared_base.cache_clear()
     monkeypatch.chdir(ROOT)

@@ -9,10 +9,10 @@ from ctlgan_hub import Decoder, DrawingPipeline, pretrained
 from ctlgan_hub.errors import CtlganError, exit_on_error
 from ctlgan_hub.files import staged_models
 from ctlgan_hub.hub.facts import recipe_of
-from ctlgan_hub.models.decoder import holds_base
-from ctlgan_hub.models.drawing import BUILT_IN
+from ctlgan_hub.models.ctlgan.decoder import holds_base
+from ctlgan_hub.models.drawing.generator import BUILT_IN
 from ctlgan_hub.models.hub import HubModel
-from ctlgan_hub.styles import load_base, store_built_in
+from ctlgan_hub.styles.load import load_base, store_built_in
 
 
 def store(models: dict[str, HubModel], folder: Path) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import torch
 
 from ctlgan_hub.errors import CtlganError, exit_on_error
+from ctlgan_hub.trainers.base.sampler import SamplerTrainer
+from ctlgan_hub.trainers.base.structure import StructureSettings, StructureTrainer
 from ctlgan_hub.trainers.harness import Run
-from ctlgan_hub.trainers.sampler import SamplerTrainer
 from ctlgan_hub.trainers.settings import parse_flags, setting
-from ctlgan_hub.trainers.structure import StructureSettings, StructureTrainer
 
 STAGES = {"structure": StructureTrainer, "sampler": SamplerTrainer}
 

@@ -1,8 +1,8 @@
 """Learn to draw photos in any style of a bank, from unpaired drawings and photos."""
 
 from ctlgan_hub.errors import exit_on_error
-from ctlgan_hub.trainers.drawing import DrawingTrainer
-from ctlgan_hub.trainers.drawing_recipes import PRESETS
+from ctlgan_hub.trainers.drawing.recipes import PRESETS
+from ctlgan_hub.trainers.drawing.trainer import DrawingTrainer
 from ctlgan_hub.trainers.harness import Run
 from ctlgan_hub.trainers.settings import parse_flags
 

@@ -1,9 +1,9 @@
 """Train a base's encoder by the paper's dual path: the lite one's z+, the paper's own, or a structure code for it."""
 
 from ctlgan_hub.errors import exit_on_error
-from ctlgan_hub.trainers.encoder import PRESETS, EncoderTrainer
+from ctlgan_hub.trainers.encoder.lite import PRESETS, EncoderTrainer
+from ctlgan_hub.trainers.encoder.paper import PaperEncoderTrainer
 from ctlgan_hub.trainers.harness import Run
-from ctlgan_hub.trainers.paper_encoder import PaperEncoderTrainer
 from ctlgan_hub.trainers.settings import parse_flags
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ctlgan_hub.commands import push
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.trainers.recipes import PRESETS
+from ctlgan_hub.trainers.adaptation.recipes import PRESETS
 from ctlgan_hub.trainers.settings import add_flags
 
 
@@ -24,8 +24,8 @@ def run(flags: argparse.Namespace) -> None:
     for name in ("exemplars", "output"):
         if name not in flags:
             raise CtlganError(f"--{name} is required")
-    from ctlgan_hub.faces.read import read_picture
-    from ctlgan_hub.trainers.exemplar_files import list_exemplars
+    from ctlgan_hub.pictures.read import read_picture
+    from ctlgan_hub.trainers.adaptation.exemplar_files import list_exemplars
 
     for exemplar in list_exemplars(flags.exemplars):
         read_picture(exemplar)  # a bad file is refused before torch is imported

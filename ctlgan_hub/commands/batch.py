@@ -14,7 +14,7 @@ from ctlgan_hub.files import check_output_folder, staged_file
 if TYPE_CHECKING:
     from PIL import Image
 
-    from ctlgan_hub.faces.read import Source
+    from ctlgan_hub.pictures.read import Source
 
 BATCH = 8
 
@@ -55,7 +55,7 @@ class Job:
 
     def __init__(self, sources: Sequence[str], folder: Path, others: Sequence[object] = ()) -> None:
         """`others` are further arguments, such as a reference drawing; those that are files are never overwritten."""
-        from ctlgan_hub.faces.read import list_pictures
+        from ctlgan_hub.pictures.read import list_pictures
 
         photos = list(dict.fromkeys(Path(str(photo)) for photo in list_pictures(sources)))
         self.folder, self.failures = folder, 0
@@ -69,7 +69,7 @@ class Job:
 
     def _read_first(self) -> None:
         """Drop the photos before the first readable one, and keep its pixels so that it is decoded only once."""
-        from ctlgan_hub.faces.read import open_photo
+        from ctlgan_hub.pictures.read import open_photo
 
         for stem, photo in list(self.queue.items()):
             try:

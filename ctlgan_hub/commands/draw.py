@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    from ctlgan_hub.faces.read import read_picture
+    from ctlgan_hub.pictures.read import read_picture
 
     for drawing in (flags.reference, flags.blend_with):
         if isinstance(drawing, str):

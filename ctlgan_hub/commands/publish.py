@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    from ctlgan_hub.hub.publish import publish
+    from ctlgan_hub.pipelines.publish import publish
 
     for version in publish(flags.org, tag=flags.tag, private=not flags.public):
         print(version, flush=True)

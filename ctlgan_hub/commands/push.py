@@ -40,7 +40,7 @@ def run(flags: argparse.Namespace) -> None:
 def _open(source: str) -> Any:
     from ctlgan_hub import Discriminator, DrawingGenerator, DrawingPipeline, Encoder, StyleBank, load_style, open_base
     from ctlgan_hub.hub.pull import read_json
-    from ctlgan_hub.models.decoder import holds_base
+    from ctlgan_hub.models.ctlgan.decoder import holds_base
 
     finish_saves(source)
     if Path(source, "generator").is_dir():

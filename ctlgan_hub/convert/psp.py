@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.models.encoder import Encoder, Space
-from ctlgan_hub.models.irse import read_stages
+from ctlgan_hub.models.ctlgan.encoder import Encoder, Space
+from ctlgan_hub.models.ctlgan.irse import read_stages
 
 _NAMES = {
     r"^(input_layer|body)\.": r"backbone.stages.\1.",

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.hub.checks import check_sizes
-from ctlgan_hub.models.decoder import Decoder
+from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.ctlgan.discriminator import Discriminator
 from ctlgan_hub.models.filters import blur_kernel
 from ctlgan_hub.models.hub import Model
-from ctlgan_hub.models.stylegan_discriminator import Discriminator
 
 
 def decoder_from_rosinality(state: Mapping[str, Tensor]) -> Decoder:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageStat
 
-from ctlgan_hub.faces.read import Picture
+from ctlgan_hub.pictures.read import Picture
 
 SIZE = 256
 _GAP = 2.0  # a picture is averaged down to so many times the size that is wanted, and filtered from there

@@ -6,8 +6,8 @@ from PIL import Image, ImageOps
 
 from ctlgan_hub.faces.align import SIZE, Face, align, resample, similarity
 from ctlgan_hub.faces.cascade import PATCH, SMALLEST_FACE, find_boxes, networks
-from ctlgan_hub.faces.read import Picture
-from ctlgan_hub.tensors import to_tensor
+from ctlgan_hub.pictures.read import Picture
+from ctlgan_hub.pictures.tensors import to_tensor
 
 SEARCH_SIDE = 1000  # larger pictures are searched at this size
 PHOTO_CONFIDENCE = 0.9

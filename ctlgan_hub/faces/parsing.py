@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.tensors import luminance
+from ctlgan_hub.pictures.tensors import luminance
 
 
 def area(regions: Tensor, *names: Region) -> Tensor:

@@ -15,14 +15,14 @@ from huggingface_hub.utils import validate_repo_id
 from huggingface_hub.utils.sha import git_hash
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.faces.read import Source, list_pictures, read_picture
+from ctlgan_hub.hub.cards import SAMPLES, model_card
 from ctlgan_hub.hub.facts import FACTS
 from ctlgan_hub.hub.pull import PARTS, PINS, hub_errors, pull, split_id
 from ctlgan_hub.hub.samples import sample_grid
-from ctlgan_hub.models.base import FOLDERS, Base
-from ctlgan_hub.models.cards import SAMPLES, model_card
 from ctlgan_hub.models.hub import WEIGHTS, HubModel
+from ctlgan_hub.pictures.read import Source, list_pictures, read_picture
 from ctlgan_hub.pipelines.drawing import DrawingPipeline
+from ctlgan_hub.styles.base import FOLDERS, Base
 
 # What an earlier version may have left, and the new one must not inherit.
 _REPLACED = [f"{WEIGHTS}*", HubModel.config_name, FACTS, PINS, SAMPLES]

@@ -5,13 +5,13 @@ from importlib.resources import files
 from PIL import Image
 
 from ctlgan_hub.faces.align import SIZE
-from ctlgan_hub.faces.read import list_pictures
-from ctlgan_hub.models.decoder import Decoder
+from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.hub import HubModel
+from ctlgan_hub.pictures.read import list_pictures
+from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
 from ctlgan_hub.pipelines.drawing import DrawingPipeline
 from ctlgan_hub.pipelines.portrait import PortraitPipeline
 from ctlgan_hub.pipelines.sampling import sample
-from ctlgan_hub.tensors import contact_sheet, to_tensor
 
 _ENTRIES_SHOWN = 4
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from huggingface_hub import HfApi, SpaceCardData
 
+from ctlgan_hub.hub.cards import LICENCE, TAGS, terms
 from ctlgan_hub.hub.pull import hub_errors
 from ctlgan_hub.hub.push import check_names, ensure_repo
-from ctlgan_hub.models.cards import LICENCE, TAGS, terms
 from ctlgan_hub.pretrained import built_in_styles
 
 PACKAGES = ("ctlgan_hub", "space")

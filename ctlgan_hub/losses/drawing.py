@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.losses.perceptual import lpips
-from ctlgan_hub.models.vgg import Vgg
-from ctlgan_hub.tensors import luminance
+from ctlgan_hub.models.features.vgg import Vgg
+from ctlgan_hub.pictures.tensors import luminance
 
 TRUNCATED_BITS = 6
 

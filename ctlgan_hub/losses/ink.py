@@ -6,7 +6,7 @@ from torch import Tensor
 
 from ctlgan_hub.faces.parsing import enlarge
 from ctlgan_hub.losses.tone import BACKGROUND, SKIN, group_masks
-from ctlgan_hub.tensors import blur, luminance
+from ctlgan_hub.pictures.tensors import blur, luminance
 
 # The exemplars' beards and hats must not decide how much of every sitter is black.
 _MOST_INK = (0.19, 0.7, 0.6, 1.0)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area, enlarge
 from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.tensors import blur, luminance
+from ctlgan_hub.pictures.tensors import blur, luminance
 
 
 def content_loss(source: Sequence[Tensor], output: Sequence[Tensor], weights: Tensor) -> Tensor:

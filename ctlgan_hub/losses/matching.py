@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.tensors import luminance
+from ctlgan_hub.pictures.tensors import luminance
 
 GRID = 32
 KEY_SIZE = 126

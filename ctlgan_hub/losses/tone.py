@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area, soften
 from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.tensors import luminance
+from ctlgan_hub.pictures.tensors import luminance
 
 # Regions in one group share a wash.
 _SKIN = (Region.SKIN, Region.NOSE, Region.EARS, Region.NECK, Region.BROWS, Region.LIPS)

@@ -10,17 +10,17 @@ from torch import Tensor
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.align import SIZE
-from ctlgan_hub.faces.read import Source, list_pictures
 from ctlgan_hub.metrics.base import parsing_iou, rebuild, reconstruction
 from ctlgan_hub.metrics.codes import gaussian_fit, plot_codes, recovery
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.reports import Report
-from ctlgan_hub.models.decoder import Decoder
-from ctlgan_hub.models.encoder import Encoder
+from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.ctlgan.encoder import Encoder
+from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.models.filters import resized
-from ctlgan_hub.models.vgg import Vgg
-from ctlgan_hub.styles import load_base
-from ctlgan_hub.tensors import contact_sheet, to_tensor
+from ctlgan_hub.pictures.read import Source, list_pictures
+from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
+from ctlgan_hub.styles.load import load_base
 from ctlgan_hub.trainers.data import read_square
 
 GAUSSIAN = "N(0, I)"

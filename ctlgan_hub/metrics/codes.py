@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ctlgan_hub.losses.base import prior_loss
 from ctlgan_hub.losses.inversion import z_predict_loss
-from ctlgan_hub.plots import tsne_plot
+from ctlgan_hub.pictures.plots import tsne_plot
 
 
 def gaussian_fit(z_plus: Tensor) -> dict[str, float]:

@@ -15,14 +15,14 @@ from torch import Tensor
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.paper import prepare_drawing
-from ctlgan_hub.faces.read import list_pictures, read_picture
 from ctlgan_hub.losses.texture import grams
 from ctlgan_hub.metrics import sitter
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.reports import LIKENESS_FACES, Report
-from ctlgan_hub.models.vgg import Vgg
+from ctlgan_hub.models.features.vgg import Vgg
+from ctlgan_hub.pictures.read import list_pictures, read_picture
+from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
 from ctlgan_hub.pipelines.drawing import DrawingPipeline
-from ctlgan_hub.tensors import contact_sheet, to_tensor
 
 _XDOG_GRID = tuple(product((0.6, 1.0), (15.0, 30.0), (-0.2, 0.2), (1.5, 6.0)))
 _CONTROL_PHOTOS = 6

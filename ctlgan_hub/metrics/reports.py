@@ -7,15 +7,15 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from ctlgan_hub.devices import best_device
-from ctlgan_hub.faces.read import list_pictures
 from ctlgan_hub.metrics import sitter
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.style import perceptual_measures
-from ctlgan_hub.models.vgg import Vgg
+from ctlgan_hub.models.features.vgg import Vgg
+from ctlgan_hub.pictures.read import list_pictures
+from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
 from ctlgan_hub.pipelines.portrait import PortraitPipeline
-from ctlgan_hub.tensors import contact_sheet, to_tensor
+from ctlgan_hub.trainers.adaptation.exemplars import read_exemplars, views
 from ctlgan_hub.trainers.data import read_square
-from ctlgan_hub.trainers.exemplars import read_exemplars, views
 
 LIKENESS_FACES = 200
 PENCIL_FILTER = "pencil-filter"

@@ -8,7 +8,7 @@ from torch import Tensor
 from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.losses.perceptual import lpips_vectors
 from ctlgan_hub.losses.texture import grams
-from ctlgan_hub.models.vgg import Vgg
+from ctlgan_hub.models.features.vgg import Vgg
 
 GRAM_LAYERS = 4
 

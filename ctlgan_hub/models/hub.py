@@ -20,10 +20,10 @@ from safetensors.torch import load_file
 
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.files import is_zip, staged, staged_file
+from ctlgan_hub.hub.cards import model_card
 from ctlgan_hub.hub.checks import check_shapes, check_sizes
 from ctlgan_hub.hub.facts import FACTS, read_facts
 from ctlgan_hub.hub.pull import opened, read_json
-from ctlgan_hub.models.cards import model_card
 
 if TYPE_CHECKING:
     from ctlgan_hub.hub.push import Version

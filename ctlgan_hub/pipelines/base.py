@@ -11,10 +11,10 @@ from ctlgan_hub.devices import best_device
 from ctlgan_hub.errors import CtlganError, NoFaceError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_landmarks
-from ctlgan_hub.faces.read import Photo
 from ctlgan_hub.files import staged
 from ctlgan_hub.hub.pull import locate
 from ctlgan_hub.models.hub import HubModel
+from ctlgan_hub.pictures.read import Photo
 
 Pipeline = TypeVar("Pipeline", bound="FacePipeline")
 

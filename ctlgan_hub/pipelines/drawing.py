@@ -15,11 +15,11 @@ from torch import Tensor
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError, PictureError
 from ctlgan_hub.faces.paper import prepare_drawing
-from ctlgan_hub.faces.read import Source, list_pictures, name_of, open_photo, read_picture
-from ctlgan_hub.models.drawing import BUILT_IN, DrawingGenerator
-from ctlgan_hub.models.style_bank import StyleBank
+from ctlgan_hub.models.drawing.generator import BUILT_IN, DrawingGenerator
+from ctlgan_hub.models.drawing.style_bank import StyleBank
+from ctlgan_hub.pictures.read import Source, list_pictures, name_of, open_photo, read_picture
+from ctlgan_hub.pictures.tensors import to_pictures, to_tensor
 from ctlgan_hub.pipelines.base import FacePipeline
-from ctlgan_hub.tensors import to_pictures, to_tensor
 
 Reference = Source | int | Tensor  # a drawing, the number of a bank entry, or a code from `encode_reference`
 

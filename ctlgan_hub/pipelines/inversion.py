@@ -11,9 +11,9 @@ from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.losses.inversion import path1_loss
 from ctlgan_hub.losses.perceptual import lpips
-from ctlgan_hub.models.decoder import Decoder
+from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.models.filters import resized
-from ctlgan_hub.models.vgg import Vgg
 from ctlgan_hub.pretrained import VGG16
 
 RATE = 0.1

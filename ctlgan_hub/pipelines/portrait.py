@@ -16,16 +16,16 @@ from ctlgan_hub.devices import best_device, compute_dtype, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned, ffhq_transform
 from ctlgan_hub.faces.paste import head_mask, paste
-from ctlgan_hub.faces.read import Source, list_pictures, open_photo
-from ctlgan_hub.models.decoder import Decoder
-from ctlgan_hub.models.encoder import Encoder
+from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.ctlgan.encoder import Encoder
+from ctlgan_hub.models.ctlgan.folded import folded
 from ctlgan_hub.models.filters import resized
-from ctlgan_hub.models.folded import folded
+from ctlgan_hub.pictures.read import Source, list_pictures, open_photo
+from ctlgan_hub.pictures.tensors import to_pictures, to_tensor
 from ctlgan_hub.pipelines.base import FacePipeline
 from ctlgan_hub.pipelines.inversion import Inversion
 from ctlgan_hub.pipelines.look import Look, as_expected
-from ctlgan_hub.styles import Style, load_style
-from ctlgan_hub.tensors import to_pictures, to_tensor
+from ctlgan_hub.styles.load import Style, load_style
 
 LONGEST_SIDE = 1536  # of a whole picture's portrait
 LARGEST_CROP = 512  # a big face in a whole picture is painted at up to this size

@@ -7,9 +7,9 @@ from PIL import Image
 
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.pictures.tensors import to_pictures
 from ctlgan_hub.pipelines.look import Look
-from ctlgan_hub.styles import Style, load_style
-from ctlgan_hub.tensors import to_pictures
+from ctlgan_hub.styles.load import Style, load_style
 
 
 @torch.no_grad()

@@ -17,9 +17,9 @@ from torch.utils.data import DataLoader, Dataset
 from ctlgan_hub.errors import CtlganError, NoFaceError, PictureError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_landmarks
-from ctlgan_hub.faces.read import Source, list_pictures, read_picture
 from ctlgan_hub.faces.regions import UNLABELLED, cheek_brightness, from_celeba
-from ctlgan_hub.tensors import from_bytes
+from ctlgan_hub.pictures.read import Source, list_pictures, read_picture
+from ctlgan_hub.pictures.tensors import from_bytes
 from ctlgan_hub.trainers import augment
 from ctlgan_hub.trainers.harness import Run
 from ctlgan_hub.trainers.settings import RunSettings, setting

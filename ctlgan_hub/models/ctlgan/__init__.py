@@ -1,0 +1,1 @@
+"""CtlGAN's encoder, decoder and discriminator."""

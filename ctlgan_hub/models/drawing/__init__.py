@@ -1,0 +1,1 @@
+"""The drawing paper's style bank, generator and discriminators."""

@@ -1,0 +1,1 @@
+"""Frozen networks whose features the losses read, and heads on them."""

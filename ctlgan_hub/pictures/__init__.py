@@ -1,0 +1,1 @@
+"""Reading, writing and resizing pictures, as files and as tensors."""

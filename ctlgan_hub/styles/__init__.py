@@ -1,0 +1,1 @@
+"""Styles and bases: what is opened by a name, a folder or a Hub id."""

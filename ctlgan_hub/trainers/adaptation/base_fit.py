@@ -1,0 +1,43 @@
+"""How a base changes the settings of adaptation. The presets are written for the built-in one."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.styles.base import Base
+from ctlgan_hub.trainers.adaptation.recipes import FACE_GUIDES, GUIDES, PRESETS, AdaptSettings
+from ctlgan_hub.trainers.settings import as_flag
+
+_PAPER = PRESETS["paper-1-shot"]
+_WITH_DISCRIMINATOR = {"anchor_every": _PAPER.anchor_every, "r1": 10.0, "path_length": 2.0}
+_FULL_SIZE = {name: getattr(_PAPER, name) for name in ("learning_rate", "affine_rate", "save_every")}
+
+
+def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> AdaptSettings:
+    """Change what the user has not `given`, and refuse what they have if it cannot work on this base."""
+    decoder = base.decoder
+    needs = {
+        "photos": (decoder.encoder is not None, "an encoder"),
+        "scene_every": (decoder.paints_scenes, "the lite architecture, which paints whole pictures"),
+        "warp": (decoder.has_structure and decoder.config.faces, "a structure code of faces"),
+        "r1": (base.discriminator is not None, "a discriminator"),
+        "path_length": (base.discriminator is not None, "a discriminator"),
+    }
+    for name in given:
+        if name in GUIDES and not settings.guided:
+            raise CtlganError(f"{as_flag(name)} needs --guided")
+        if name in FACE_GUIDES and not decoder.config.faces:
+            raise CtlganError(f"{as_flag(name)} needs a base of faces")
+    changes: dict[str, Any] = {}
+    for name, (has, what) in needs.items():
+        if not has and (value := getattr(settings, name)):
+            if name in given:
+                raise CtlganError(f"{as_flag(name)} needs a base with {what}")
+            changes[name] = type(value)()
+    if base.discriminator is not None:
+        changes |= _WITH_DISCRIMINATOR
+    if not decoder.paints_scenes:
+        changes |= _FULL_SIZE | ({} if settings.steps or settings.seconds else {"steps": _PAPER.steps})
+    always: dict[str, Any] = {} if decoder.config.faces else {"aligned": True, "aligned_photos": True}
+    return replace(settings, **{name: value for name, value in changes.items() if name not in given} | always)

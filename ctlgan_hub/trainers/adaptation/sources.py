@@ -1,0 +1,134 @@
+"""The pictures that a style is practised on: samples of the base, and the user's photos."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ctlgan_hub.faces.align import SIZE
+from ctlgan_hub.faces.parsing import with_beards
+from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.ctlgan.encoder import Encoder, Space
+from ctlgan_hub.models.filters import resized
+from ctlgan_hub.pictures.tensors import luminance
+from ctlgan_hub.styles.load import load_base
+from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
+from ctlgan_hub.trainers.data import DataSettings, Faces
+from ctlgan_hub.trainers.harness import Run
+
+GRAIN = 0.06  # the most sensor noise that the encoder sees in a scene and the losses do not, so that styles ignore it
+
+
+class Sitters(NamedTuple):
+    """Pictures at 256 px, the codes that they are painted from, and their parsing."""
+
+    pictures: Tensor
+    z_plus: Tensor
+    structure: Tensor | None
+    regions: Tensor
+    space: Space = "z"
+
+    @staticmethod
+    def join(batches: Iterable["Sitters"], most: int | None = None) -> "Sitters":
+        """The batches as one, cut to its `most` first rows."""
+        columns = zip(*batches, strict=True)
+        return Sitters(*(torch.cat(x)[:most] if isinstance(x[0], Tensor) else x[0] for x in columns))  # type: ignore[arg-type]
+
+
+class Sources:
+    """With a structure code, a sample is encoded again like any photo, so that a style meets one kind of code in
+    training and in use. Without one, as in the paper, the source is what the base draws from the same latents.
+    """
+
+    def __init__(self, base: Decoder, settings: AdaptSettings) -> None:
+        self.base, self.settings = base, settings
+        self.parser: Encoder | None = None
+        if base.encoder is not None and base.encoder.can_parse:
+            self.parser = base.encoder
+        elif base.config.faces and (settings.guided or settings.warp):
+            self.parser = load_base()[0].to(base.device)
+        self.faces: Faces | None = None
+        self.photos: Iterator[tuple[Tensor, Tensor]] | None = None
+        if settings.photos:
+            data = DataSettings(faces=settings.photos, seed=settings.seed, workers=settings.workers)
+            self.faces = Faces(data, settings.batch, 0, settings.aligned_photos)
+
+    def start(self, run: Run, draws: int) -> None:
+        self.photos = self.faces.stream(run, draws) if self.faces else None
+
+    def latents(self, count: int) -> Tensor:
+        return torch.randn(count, self.base.config.latent_size, device=self.base.constant.device)
+
+    def mixed_latents(self, count: int) -> Tensor:
+        """z+ in which, as often as `mixing` says, the layers past a random one take a second z."""
+        layers, (first, second) = self.base.latent_count, self.latents(2 * count)[:, None].chunk(2)
+        crossover = int(torch.randint(1, layers, ())) if torch.rand(()) < self.settings.mixing else layers
+        return torch.cat([first.expand(-1, crossover, -1), second.expand(-1, layers - crossover, -1)], 1)
+
+    @torch.no_grad()
+    def sample(self, z: Tensor, space: Space = "z") -> Tensor:
+        return resized(self.base(z, space=space), SIZE).clamp(-1, 1)
+
+    @torch.no_grad()
+    def sitters(self, z: Tensor, photos: Tensor | None = None, scene: bool = False, varied: bool = False) -> Sitters:
+        """The `photos` if there are any, and else the samples of `z`. `varied` changes the exposure of encoded ones."""
+        base, encoder = self.base, self.base.encoder
+        if encoder is None or not encoder.has_structure:
+            latents = z if encoder is None or photos is None else encoder(photos).z_plus
+            space: Space = "z" if photos is None else base.space
+            pictures = self.sample(latents, space)
+            return Sitters(pictures, latents, None, self.parse(pictures), space)
+        pictures = self.sample(z) if photos is None else photos
+        if varied:
+            pictures = vary_exposure(pictures)
+        if scene:
+            pictures = as_scene(pictures)
+        level = GRAIN * torch.rand_like(pictures[:, :1, :1, :1]).square()
+        z_plus, structure = encoder(pictures + level * torch.randn_like(pictures) if scene else pictures)
+        regions = self.parse(pictures, structure if encoder is self.parser else None)
+        return Sitters(pictures, z_plus, structure, regions, base.space)
+
+    @torch.no_grad()
+    def artworks(self, pictures: Tensor) -> Sitters:
+        """Exemplars, of which only the parsing is used where the base has no structure code."""
+        if self.base.has_structure:
+            return self.sitters(pictures[:, :0], pictures)
+        return Sitters(pictures, pictures[:, :0], None, self.parse(pictures))
+
+    def parse(self, pictures: Tensor, structure: Tensor | None = None) -> Tensor:
+        """The chance of each `Region`. Where there are no faces, every region is as likely everywhere."""
+        if self.parser is None or not self.base.config.faces:
+            return pictures.new_full((len(pictures), len(Region), SIZE // 4, SIZE // 4), 1 / len(Region))
+        structure = self.parser.extract(pictures)[1] if structure is None else structure
+        return with_beards(pictures, self.parser.parse(structure).softmax(1))
+
+    def next_photos(self, wanted: bool) -> Tensor | None:
+        """The user's photos, on their share of the steps. A batch is always read, so that resume finds its place."""
+        photos = next(self.photos)[0] if self.photos else None
+        return photos if torch.rand(()) < self.settings.photo_share and wanted else None
+
+
+def vary_exposure(pictures: Tensor) -> Tensor:
+    """Darker, lighter, warmer, colder and, now and then, grey."""
+    draws = torch.randn(len(pictures), 5, 1, 1, device=pictures.device)
+    varied = 2 * ((pictures + 1) / 2).pow((0.18 * draws[:, :1] + 0.04 * draws[:, 1:4]).exp()) - 1
+    return torch.where(draws[:, 4:] > 1.7, luminance(varied), varied)
+
+
+def as_scene(pictures: Tensor) -> Tensor:
+    """Stand-ins for everyday photos: turned, enlarged or shrunk and repeated, often in other colours."""
+    count, device = len(pictures), pictures.device
+    angle, zoom, x, y, mix = torch.rand(5, count, device=device)
+    angle = torch.where(mix < 0.3, 0.4 * angle - 0.2, 2 * torch.pi * angle)
+    cos, sin = 0.3 * 10**zoom * angle.cos(), 0.3 * 10**zoom * angle.sin()
+    with torch.autocast(device.type, enabled=False):
+        grid = F.affine_grid(
+            torch.stack([cos, -sin, 2 * x, sin, cos, 2 * y], 1).view(-1, 2, 3), [*pictures.shape], False
+        )
+    scenes = F.grid_sample(F.avg_pool2d(pictures, 2, 1), grid, padding_mode="reflection", align_corners=False)
+    return (scenes[:, torch.randperm(3).tolist()] if torch.rand(()) < 0.6 else scenes).contiguous(
+        memory_format=torch.channels_last
+    )

@@ -1,0 +1,1 @@
+"""Training a base's structure code and its sampler."""

@@ -1,0 +1,1 @@
+"""Training the style bank and the drawing generator."""

@@ -1,0 +1,220 @@
+"""Each loss against a value worked out another way: by hand, in plain loops, or by the lpips package."""
+
+import math
+
+import lpips as reference
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+from scipy.special import rel_entr, softmax
+
+from ctlgan_hub.faces.regions import UNLABELLED, Region
+from ctlgan_hub.losses import adversarial, inversion, triplet
+from ctlgan_hub.losses.base import parsing_loss
+from ctlgan_hub.losses.divergence import kl_loss
+from ctlgan_hub.losses.ink import hinge_loss, line_loss
+from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
+from ctlgan_hub.losses.matching import CellBank, Guide, nearest_both_ways
+from ctlgan_hub.losses.perceptual import lpips, unit
+from ctlgan_hub.losses.texture import MeanGram, grams
+from ctlgan_hub.losses.tone import Palette, Wash
+from ctlgan_hub.metrics.style import Clusters
+from ctlgan_hub.models.features.vgg import Vgg
+
+
+def draw(*shape, seed=0):
+    return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
+
+
+def test_lpips_and_the_papers_modified_lpips_match_the_package(vgg_file):
+    package, vgg = reference.LPIPS(net="vgg", pnet_rand=True, verbose=False), Vgg(vgg_file)
+    weights = load_file(vgg_file)
+    package.net.load_state_dict({key: weights["features." + key.split(".", 1)[1]] for key in package.net.state_dict()})
+    first, second = draw(2, 2, 3, 32, 32).tanh()
+    with torch.no_grad():
+        total, layers = package(first, second, retPerLayer=True)
+    torch.testing.assert_close(lpips(vgg(first), vgg(second), vgg.calibration), total.flatten())
+    modified = triplet.distance(*(triplet.embed(vgg(x), vgg.calibration) for x in (first, second)))
+    torch.testing.assert_close(modified, (total - layers[3]).flatten())
+
+
+def test_a_dead_feature_vector_has_a_finite_gradient():
+    features = torch.zeros(1, 4, 2, 2, requires_grad=True)
+    unit(features).sum().backward()
+    assert features.grad.isfinite().all()
+
+
+@given(count=st.integers(1, 4), earlier=st.integers(1, 2), seed=st.integers(0, 99))
+def test_equation_4_is_the_mean_distance_to_the_other_sources(count, earlier, seed):
+    anchors, targets = draw(count + earlier, 6, seed=seed), draw(count, 6, seed=seed + 100)
+    expected = [
+        np.mean([float((anchor - target).square().sum()) for j, anchor in enumerate(anchors) if j != i])
+        for i, target in enumerate(targets)
+    ]
+    np.testing.assert_allclose(triplet.negative_distance(anchors.split(3, 1), targets.split(3, 1)), expected, 1e-4)
+
+
+def test_equation_15():
+    positive, negative = torch.tensor([0.4, 0.1]), torch.tensor([0.7, 2.5])
+    assert triplet.triplet_loss(positive, negative, 1.5, 2) == pytest.approx((0.6 - 0.7 + 2 + 0) / 2)
+
+
+@given(count=st.integers(3, 6), seed=st.integers(0, 99))
+def test_equations_5_to_7(count, seed):
+    source, target = ([draw(count, size, seed=seed + size + offset) for size in (3, 5)] for offset in (0, 200))
+
+    def distribution(rows, i):
+        return softmax([float(torch.cosine_similarity(rows[i], rows[j], 0)) for j in range(count) if j != i])
+
+    pairs = zip(source, target, strict=True)
+    total = sum(rel_entr(distribution(s, i), distribution(t, i)).sum() for s, t in pairs for i in range(count))
+    assert float(kl_loss(source, target)) == pytest.approx(total / (count * (count - 1)), abs=1e-6)
+    assert float(kl_loss(source, source)) == pytest.approx(0, abs=1e-7)
+
+
+def test_the_logistic_loss_ignores_padding():
+    real, fake = torch.tensor([[[[math.log(3), -50.0]] * 2]]), torch.full((1, 1, 2, 2), math.log(4))
+    valid = torch.tensor([[[[1.0, 0.0]] * 2]])
+    assert adversarial.generator_loss([fake]) == pytest.approx(math.log(5 / 4))
+    assert adversarial.discriminator_loss([real], [fake], valid) == pytest.approx(math.log(4 / 3) + math.log(5))
+
+
+def test_equations_9_to_11():
+    path1 = inversion.path1_loss(torch.zeros(1, 3, 2, 2), torch.full((1, 3, 2, 2), 0.5), torch.tensor([0.25]))
+    z_predict = inversion.z_predict_loss(torch.zeros(1, 1), torch.tensor([[[0.5], [-3.0]]]))
+    assert path1 == pytest.approx(0.25 + 0.8 * 0.25)
+    assert z_predict == pytest.approx((0.125 + 2.5) / 2)
+    assert inversion.path2_loss(path1, z_predict) == pytest.approx(0.45 + 0.13125)
+
+
+def test_parsing_skips_unlabelled_pixels_and_stresses_eyes():
+    labels = torch.tensor([[[Region.SKIN, Region.EYES], [UNLABELLED, UNLABELLED]]])
+    assert parsing_loss(torch.zeros(1, len(Region), 2, 2), labels) == pytest.approx(2 * math.log(len(Region)))
+
+
+def test_strokes_match_wherever_they_are_in_a_cell():
+    axes = torch.eye(3)
+    assert nearest_both_ways(axes[None], axes.flip(0)[None]) == 0
+    assert nearest_both_ways(axes[None, [0, 0]], axes[None, [0, 1]]) == pytest.approx(0.25)
+
+
+def test_a_picture_matches_itself_and_never_its_padding():
+    picture, regions = draw(1, 3, 256, 256).tanh(), draw(1, len(Region), 64, 64).softmax(1)
+    features = [draw(1, 80, side, side, seed=side) for side in (256, 128, 64, 32)]
+    valid = torch.ones(1, 1, 256, 256)
+    whole = CellBank(picture, features, regions, valid)
+    matches = whole.match(picture, features, features, regions, Guide(0.5, 0.5, 0.05))
+    assert matches.tolist() == list(range(1024))
+    assert whole.feature_loss(features, matches).max() < 1e-4
+
+    valid[:, :, 128:], picture[:, :, 128:] = 0, 7
+    assert CellBank(picture, features, regions, valid).colours.abs().max() <= 1
+
+
+def test_gram_by_hand():
+    features = torch.tensor([[[[1.0, 0.0]], [[1.0, 2.0]]]])
+    torch.testing.assert_close(grams(features), torch.tensor([[1.0, 1.0, 1.0, 5.0]]) / 28**0.5)
+
+
+def test_grams_have_the_gradient_of_the_plain_product():
+    features, wanted = torch.randn(1, 3, 2, 2, requires_grad=True), grams(torch.randn(1, 3, 2, 2))
+    plain = torch.einsum("bchw,bdhw->cd", features, features).flatten()
+    losses = [(x - wanted).square().sum() for x in (grams(features), plain / plain.norm())]
+    torch.testing.assert_close(*(torch.autograd.grad(loss, features) for loss in losses))
+
+
+def test_likeness_losses_ignore_contrast_but_not_a_negative():
+    picture, mask = draw(1, 3, 64, 64), torch.ones(1, 1, 64, 64)
+    assert detail_loss(picture, 0.3 * picture + 0.5, mask) == pytest.approx(0, abs=1e-5)
+    assert detail_loss(picture, -picture, mask) == pytest.approx(2, abs=1e-5)
+    assert content_loss([picture], [3 * picture + 1], mask) == pytest.approx(0, abs=1e-5)
+    assert content_loss([picture], [-picture], mask) == pytest.approx(4 / 1.1, rel=0.01)
+
+
+def test_the_underdrawing_pulls_only_on_pixels_short_of_their_end():
+    pictures = torch.tensor([2.0, 0.5, 3.0]).view(1, 1, 1, 3).expand(1, 3, 1, 3)
+    assert hinge_loss(pictures[:, :1], torch.tensor([1, 1, -0.5]).view(1, 1, 1, 3)) == pytest.approx(2.5 / 3)
+
+
+def test_a_wash_is_lifted_exactly():
+    paper = torch.tensor(0.6)
+    assert Wash(torch.tensor(0.5), torch.tensor(1.0)).lift(torch.tensor(-0.2)) == pytest.approx(paper)
+    assert Wash(torch.tensor(1.0), torch.tensor(0.5)).lift(torch.tensor(0.8)) == pytest.approx(paper)
+
+
+@given(tones=st.lists(st.floats(-0.9, 0.9), min_size=2, max_size=2), paint=st.floats(-0.5, 0.7))
+def test_darker_skin_never_gets_a_lighter_wash(tones, paint):
+    regions = torch.zeros(2, len(Region), 8, 8)
+    regions[:, Region.SKIN] = 1
+    art = (paint + 0.2 * draw(2, 3, 32, 32)).clamp(-1, 1)
+    palette = Palette(art, regions, torch.ones(2, 1, 32, 32), torch.zeros(2, 3, 32, 32), regions, 0.55, 0.9)
+    photos = torch.tensor(sorted(tones)).view(2, 1, 1, 1).expand(2, 3, 32, 32)
+    darker, lighter = palette.sitter_wash(photos, regions, 0.7, 0.25).lift(torch.zeros(2, 3, 32, 32)).mean((1, 2, 3))
+    assert darker >= lighter - 1e-5  # one grey looks lighter once a darker wash is lifted from it
+
+
+def test_fair_hair_is_painted_nearer_to_skin_than_dark_hair_is():
+    regions = torch.zeros(2, len(Region), 8, 8)
+    regions[:, Region.HAIR, :4], regions[:, Region.SKIN, 4:] = 1, 1
+
+    def heads(hair, skin):
+        return torch.cat(
+            [torch.tensor(hair).view(2, 1, 1, 1).expand(2, 3, 16, 32), torch.full((2, 3, 16, 32), skin)], 2
+        )
+
+    both = heads([-0.3, -0.3], 0.7), regions, torch.ones(2, 1, 32, 32), heads([-0.6, -0.6], 0.1), regions
+    plain, faded = (
+        Palette(*both, 0.55, x).sitter_wash(heads([-0.6, 0.1], 0.1), regions, 0.6, 0).light for x in (0, 0.9)
+    )
+    assert faded[0].equal(plain[0]) and faded[1, :, 24].equal(plain[1, :, 24])
+    assert faded[1, 0, 4, 4] < 0.6 * plain[1, 0, 4, 4]
+
+
+def test_lpips_cluster_is_the_mean_pairwise_distance_within_clusters():
+    clusters = Clusters(torch.tensor([[0.0], [10.0], [99.0]]))
+    for value in (0.0, 1.0, 3.0, 9.0, 11.0, 98.0):
+        clusters.add(torch.tensor([value]))
+    assert clusters.spread() == pytest.approx(((1 + 9 + 4) / 3 + 4) / 2)
+
+
+def test_mean_gram_pushes_only_the_way_that_portraits_are_wrong_on_average():
+    def last_gradient(offsets):
+        loss = MeanGram([torch.zeros(1, 2)])
+        for offset in offsets * 20:
+            ours = torch.tensor([offset], requires_grad=True)
+            loss([ours]).backward()
+        return ours.grad[0]
+
+    shared, alternating = last_gradient([(0.3, 0.3), (0.3, -0.3)])
+    assert shared > 0.95 and abs(alternating) < 0.1
+
+
+def test_the_shield_keeps_the_picture_and_holds_back_the_gradient_on_teeth():
+    pictures, regions = torch.rand(1, 3, 32, 32, requires_grad=True), torch.zeros(1, len(Region), 8, 8)
+    regions[:, Region.MOUTH, 4:] = 1
+    shielded = shield(pictures, regions)
+    shielded.sum().backward()
+    torch.testing.assert_close(shielded, pictures)
+    assert (pictures.grad[0, 0, 0, 0], pictures.grad[0, 0, -1, 0]) == (1, pytest.approx(0.15))
+
+
+def test_frames_must_stay_whatever_the_tone_around_them():
+    photo, regions = torch.zeros(1, 3, 32, 32), torch.zeros(1, len(Region), 8, 8)
+    photo[:, :, 16], regions[:, Region.GLASSES] = -0.5, 1
+    assert frames_loss(photo, photo + 0.4, regions) == pytest.approx(0, abs=1e-6)
+    assert frames_loss(photo, photo * 0, regions) > 0.01 > frames_loss(photo, photo * 0, regions * 0)
+
+
+def test_grams_of_large_features_fit_in_fp16():
+    features = 10 * torch.rand(1, 4, 128, 128)
+    torch.testing.assert_close(grams(features.half()), grams(features), atol=1e-3, rtol=0)
+
+
+def test_only_a_missing_thin_line_costs_line_loss():
+    paper, line = torch.ones(2, 1, 1, 32, 32)
+    line[..., 16] = -1
+    assert line_loss(paper, line) > 0.05
+    assert line_loss(line, line) == line_loss(-paper, line) == line_loss(paper, -paper) == 0

@@ -1,0 +1,33 @@
+"""The first release's pictures, from the calls that the changelog says give them. They are stored at half size."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ctlgan_hub import DrawingPipeline, PortraitPipeline
+from tests.support import FIXTURES
+
+STORED = FIXTURES / "pictures_v1"
+STYLES = ("cartoon", "engraving", "raphael", "renoir", "sketch", "ukiyo-e", "van-gogh", "woodcut")
+CALLS = {
+    **{style: (style, {}) for style in STYLES},
+    "controls": ("renoir", {"strength": 0.8, "keep_colours": True, "blend_with": "sketch", "seed": 3, "w_scale": 0.8}),
+    "whole": ("van-gogh", {"frame": "photo"}),
+}
+
+
+def decibels_from_stored(name, picture):
+    error = np.asarray(picture.reduce(2), float) - np.asarray(Image.open(STORED / f"{name}.png"))
+    return 10 * np.log10(255**2 / (np.mean(error**2) + 1e-9))
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_portrait_is_as_it_was(astronaut, name):
+    style, options = CALLS[name]
+    [portrait] = PortraitPipeline.from_style(style, "cpu")(astronaut, **options).images
+    assert decibels_from_stored(name, portrait) > 35
+
+
+def test_a_drawing_is_as_it_was(astronaut):
+    [drawing] = DrawingPipeline.from_pretrained(device="cpu")(astronaut, 3, blend_with=7).images
+    assert decibels_from_stored("drawing", drawing) > 35

@@ -1,0 +1,6 @@
+"""What tests share, apart from fixtures."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "tests/fixtures"
