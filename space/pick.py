@@ -156,11 +156,13 @@ def build(page: gr.Blocks, photo: gr.Image, added: gr.Textbox) -> Callable[[Depe
         with gr.Column(min_width=220):
             strength = gr.Slider(0, 1, value=1, step=0.05, label="Strength")
             shape = gr.Slider(
-                0, 2, value=1, step=0.1, label="Face shape", visible=shelf.reference().decoder.has_structure
+                0, 2, value=1, step=0.1, label="Face shape", visible=shelf.reference().decoder.traits.has_structure
             )
         with gr.Column(min_width=220):
             frames = [("Face", "face"), ("Whole photo", "photo")]
-            frame = gr.Radio(frames, value="face", label="Frame", visible=shelf.reference().decoder.paints_scenes)
+            frame = gr.Radio(
+                frames, value="face", label="Frame", visible=shelf.reference().decoder.traits.paints_scenes
+            )
             keep_colours = gr.Checkbox(label="Keep my colours")
         with gr.Column(min_width=220):
             second = gr.Dropdown([("nothing", ""), *shelf.shared()], value="", label="Blend with", filterable=False)

@@ -87,7 +87,7 @@ def add(visitor: str, wish: str, style: Decoder) -> str:
     """Keep a style for this visitor alone, under a free name like `wish`."""
     if _Stock.base is not None or style.reader_fingerprint() == reference().decoder.reader_fingerprint():
         style = load_style(style, reference().decoder)
-    elif not style.paints_scenes:
+    elif not style.traits.lite:
         raise CtlganError("that style needs a base that this app does not have: its operator chooses one with --base")
     pipe = _pipeline(style)
     if style.encoder is not None:

@@ -41,7 +41,7 @@ def _artworks(files: list[str] | None) -> list[Image.Image]:
 
 def crops(artworks: list[str] | None) -> list[tuple[Image.Image, str | None]]:
     """Show how each artwork is cropped for training."""
-    faces = shelf.reference().decoder.config.faces
+    faces = shelf.reference().decoder.traits.faces
     with explained():
         exemplars = read_exemplars(_artworks(artworks), not faces) if artworks else []
     return [(x.face.crop, ("face found" if x.detected else "no face found") if faces else None) for x in exemplars]
@@ -115,7 +115,7 @@ def _follow(
 
 def build(page: gr.Blocks, tab: gr.Tab, photo: gr.Image, added: gr.Textbox, settings: dict[str, Any]) -> Dependency:
     """`settings` go to `adapt`. Gives the event that puts a new style's name in `added`."""
-    faces = shelf.reference().decoder.config.faces
+    faces = shelf.reference().decoder.traits.faces
     kind = "portraits in one style: paintings, drawings or cartoons. Each should show a face"
     with gr.Row():
         with gr.Column(scale=1, min_width=300):

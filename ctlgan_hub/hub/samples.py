@@ -23,7 +23,7 @@ def sample_grid(model: HubModel | DrawingPipeline) -> Image.Image | None:
         codes = [model.encode_reference(entry) for entry in range(len(model.bank.centres))[:_ENTRIES_SHOWN]]
         faces = [model.prepare(photo)[0] for photo in photos]
         rows = [[face, *(model.render([face], code)[0] for code in codes)] for face in faces]
-    elif isinstance(model, Decoder) and model.encoder is not None and model.config.faces:
+    elif isinstance(model, Decoder) and model.encoder is not None and model.traits.faces:
         pipe = PortraitPipeline.from_style(model, model.device)
         encoded = pipe.encode([pipe.prepare(photo) for photo in photos])
         pairs = zip(encoded, pipe.render(encoded), strict=True)

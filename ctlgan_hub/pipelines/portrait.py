@@ -146,7 +146,7 @@ class PortraitPipeline(FacePipeline):
         """Read a photo and cut out its faces or, if the base is not of faces, its central square."""
         if frame not in ("face", "photo"):
             raise CtlganError(f"frame must be 'face' or 'photo', not {frame!r}")
-        if frame == "photo" and not self.decoder.paints_scenes:
+        if frame == "photo" and not self.decoder.traits.paints_scenes:
             raise CtlganError("this style's base paints only square crops: the whole-photo frame needs a lite base")
         picture, config = open_photo(photo), self.decoder.config
         if frame == "face":
@@ -188,7 +188,7 @@ class PortraitPipeline(FacePipeline):
         batch = to_tensor(pictures, self.decoder.device)
         if self.encoder is None:
             return Code(batch, self.inversion((self.decoder.source or self.decoder).to(batch.device), batch), None)
-        seen = as_expected(batch if self.decoder.paints_scenes else resized(batch, SIZE), self.decoder)
+        seen = as_expected(batch if self.decoder.traits.lite else resized(batch, SIZE), self.decoder)
         height, width = seen.shape[2:]
         padded = F.pad(seen, (0, -width % 32, 0, -height % 32), "replicate") if width % 32 or height % 32 else seen
         with fast_precision(batch.device):
@@ -223,7 +223,7 @@ class PortraitPipeline(FacePipeline):
             w = look.w_scale * decoder.to_w_plus(code.z_plus, first.space)
             with fast_precision(first.device):
                 layers.append(decoder(w, code.structure, space="w", noise=noise, scene=scene).clamp_(-1, 1).mul_(share))
-        photos = code.pictures if first.paints_scenes else resized(code.pictures, first.config.resolution)
+        photos = code.pictures if first.traits.lite else resized(code.pictures, first.config.resolution)
         return look.finish(photos, sum(layers[1:], layers[0])[:, :, : photos.shape[2], : photos.shape[3]])
 
     def _compose(self, photo: Encoded, portraits: list[Image.Image], look: Look) -> Image.Image:

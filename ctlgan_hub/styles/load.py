@@ -90,7 +90,7 @@ def _on_base(decoder: Decoder, base: Decoder) -> Decoder:
         decoder.pair_with(base.reader)
     except ModelError as error:
         raise ModelError(f"this style does not belong to that base: {error}") from error
-    decoder.register_to_config(faces=base.config.faces)
+    decoder.register_to_config(faces=base.traits.faces)
     return decoder
 
 

@@ -125,7 +125,7 @@ def test_a_folder_is_replaced_only_when_asked_and_then_keeps_no_old_part(tmp_pat
     assert open_base(folder).decoder.config.resolution == 256
     main([*second, "--overwrite"])
     assert {path.name for path in folder.iterdir()} == {"decoder", "README.md", "notes.txt"}
-    assert not open_base(folder).decoder.config.faces
+    assert not open_base(folder).decoder.traits.faces
     for file in folder.rglob("README.md"):
         card = ModelCard.load(file)
         assert card.data.license == "other" and "LSUN churches" in card.text and "lite" not in card.text

@@ -8,6 +8,7 @@ import torch
 
 from ctlgan_hub import Base, Decoder, ModelError, PortraitPipeline, built_in_styles, load_style, pretrained
 from ctlgan_hub.hub.facts import recipe_of
+from ctlgan_hub.models.ctlgan.decoder import Traits
 from ctlgan_hub.styles.load import load_base
 from tests.support import FIXTURES
 
@@ -97,3 +98,11 @@ def test_a_style_of_format_1_still_paints_what_it_did():
 def test_a_recipe_keeps_no_path_or_file_name():
     run = {"backbone": "/home/me/resnet", "vgg": "vgg.safetensors", "exemplars": ["mum.jpg"], "seed": 3}
     assert recipe_of(run) == {"exemplars": 1, "seed": 3}
+
+
+def test_a_base_describes_itself():
+    lite = load_style("sketch").traits
+    assert lite == Traits(size=256, input_size=256, has_structure=True, faces=True, lite=True) and lite.paints_scenes
+    plain = Decoder(64, [8] * 5, 8, first_rgb=4, faces=False).traits
+    assert plain == Traits(size=64, input_size=256, has_structure=False, faces=False, lite=False)
+    assert not plain.paints_scenes

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ctlgan_hub.devices import compute_dtype
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.models.ctlgan.adapter import Adapter
 from ctlgan_hub.models.ctlgan.blocks import Block
-from ctlgan_hub.models.ctlgan.encoder import Encoder, Space
+from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE, Encoder, Space
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import Mapping, one_at_a_time
 
@@ -21,6 +22,22 @@ STRUCTURE_BLOCK = 3  # blocks are 4, 8, 16, 32... px
 _PARTNERS = ("encoder", "source")
 
 Noise = Sequence[Tensor | None]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """A base's description of itself, which holds for every style that is learned from it."""
+
+    size: int  # the side at which it paints an aligned face
+    input_size: int  # the side at which its encoder, or the search for codes without one, reads that face
+    has_structure: bool  # whether a photo comes with a structure code
+    faces: bool  # whether it draws aligned faces; if not, none is looked for
+    lite: bool  # built as the built-in base is: it reads and paints any multiple of 32 px, and parses what it reads
+
+    @property
+    def paints_scenes(self) -> bool:
+        """Whether it paints a whole photo, and not only square crops."""
+        return self.lite and self.faces
 
 
 def holds_base(folder: Path) -> bool:
@@ -141,15 +158,17 @@ class Decoder(HubModel):
         return "z" if self.encoder is None else self.encoder.config.space
 
     @property
-    def has_structure(self) -> bool:
-        """Whether a photo comes with a structure code."""
-        return self.encoder is not None and self.encoder.has_structure
-
-    @property
-    def paints_scenes(self) -> bool:
-        """Whether it takes a whole picture of any size, which needs a base built as the built-in one is."""
-        flexible = self.encoder is not None and self.encoder.can_parse and not self.coarse_rgb
-        return flexible and self.config.resolution == 256 and self.config.faces
+    def traits(self) -> Traits:
+        """What this decoder and its encoder can do together."""
+        encoder, size = self.encoder, self.config.resolution
+        lite_encoder = encoder is not None and encoder.config.architecture == "lite"
+        return Traits(
+            size=size,
+            input_size=INPUT_SIZE,
+            has_structure=encoder is not None and encoder.has_structure,
+            faces=self.config.faces,
+            lite=lite_encoder and not self.coarse_rgb and size == INPUT_SIZE,
+        )
 
     @classmethod
     def _load(cls, folder: Path) -> "Decoder":

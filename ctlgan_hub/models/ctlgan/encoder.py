@@ -16,6 +16,7 @@ from ctlgan_hub.models.ctlgan.sub_encoders import MIXERS, PaperSubEncoder
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import SLOPE
 
+INPUT_SIZE = psp.SIDE  # of the aligned faces that every architecture is trained on
 STRIDE = 8  # pixels a side in one cell of the structure code
 ARCHITECTURES = ("lite", *MIXERS)
 _MOST_LATENTS = 18  # of a 1024 px decoder

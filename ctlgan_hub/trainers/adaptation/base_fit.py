@@ -19,15 +19,15 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
     decoder = base.decoder
     needs = {
         "photos": (decoder.encoder is not None, "an encoder"),
-        "scene_every": (decoder.paints_scenes, "the lite architecture, which paints whole pictures"),
-        "warp": (decoder.has_structure and decoder.config.faces, "a structure code of faces"),
+        "scene_every": (decoder.traits.paints_scenes, "the lite architecture, which paints whole pictures"),
+        "warp": (decoder.traits.has_structure and decoder.traits.faces, "a structure code of faces"),
         "r1": (base.discriminator is not None, "a discriminator"),
         "path_length": (base.discriminator is not None, "a discriminator"),
     }
     for name in given:
         if name in GUIDES and not settings.guided:
             raise CtlganError(f"{as_flag(name)} needs --guided")
-        if name in FACE_GUIDES and not decoder.config.faces:
+        if name in FACE_GUIDES and not decoder.traits.faces:
             raise CtlganError(f"{as_flag(name)} needs a base of faces")
     changes: dict[str, Any] = {}
     for name, (has, what) in needs.items():
@@ -37,7 +37,7 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
             changes[name] = type(value)()
     if base.discriminator is not None:
         changes |= _WITH_DISCRIMINATOR
-    if not decoder.paints_scenes:
+    if not decoder.traits.lite:
         changes |= _FULL_SIZE | ({} if settings.steps or settings.seconds else {"steps": _PAPER.steps})
-    always: dict[str, Any] = {} if decoder.config.faces else {"aligned": True, "aligned_photos": True}
+    always: dict[str, Any] = {} if decoder.traits.faces else {"aligned": True, "aligned_photos": True}
     return replace(settings, **{name: value for name, value in changes.items() if name not in given} | always)

@@ -48,7 +48,7 @@ class Sources:
         self.parser: Encoder | None = None
         if base.encoder is not None and base.encoder.can_parse:
             self.parser = base.encoder
-        elif base.config.faces and (settings.guided or settings.warp):
+        elif base.traits.faces and (settings.guided or settings.warp):
             self.parser = load_base()[0].to(base.device)
         self.faces: Faces | None = None
         self.photos: Iterator[tuple[Tensor, Tensor]] | None = None
@@ -94,13 +94,13 @@ class Sources:
     @torch.no_grad()
     def artworks(self, pictures: Tensor) -> Sitters:
         """Exemplars, of which only the parsing is used where the base has no structure code."""
-        if self.base.has_structure:
+        if self.base.traits.has_structure:
             return self.sitters(pictures[:, :0], pictures)
         return Sitters(pictures, pictures[:, :0], None, self.parse(pictures))
 
     def parse(self, pictures: Tensor, structure: Tensor | None = None) -> Tensor:
         """The chance of each `Region`. Where there are no faces, every region is as likely everywhere."""
-        if self.parser is None or not self.base.config.faces:
+        if self.parser is None or not self.base.traits.faces:
             return pictures.new_full((len(pictures), len(Region), SIZE // 4, SIZE // 4), 1 / len(Region))
         structure = self.parser.extract(pictures)[1] if structure is None else structure
         return with_beards(pictures, self.parser.parse(structure).softmax(1))

@@ -45,7 +45,7 @@ AVERAGE_DECAY = 0.99778
 @torch.no_grad()
 def new_style(base: Decoder, mean_w: Tensor, grey: bool) -> Decoder:
     """A copy of the base, ready to train. Only a structure code brings an adapter."""
-    width = base.config.widths[STRUCTURE_BLOCK] // 2 if base.has_structure else 0
+    width = base.config.widths[STRUCTURE_BLOCK] // 2 if base.traits.has_structure else 0
     decoder = Decoder.from_config(base.config, adapter_width=width).to(mean_w.device)
     decoder.load_state_dict(decoder.state_dict() | base.state_dict())
     decoder.facts = inherited(base.facts)
@@ -56,7 +56,7 @@ def new_style(base: Decoder, mean_w: Tensor, grey: bool) -> Decoder:
         decoder.adapter.scene_latent.copy_(mean_w)
     for name, parameter in decoder.blocks[STRUCTURE_BLOCK + 1 :].named_parameters():
         # A lite base has no use for noise, and at a strength of zero its gradient averages out.
-        if base.paints_scenes and name.endswith("noise_strength"):
+        if base.traits.lite and name.endswith("noise_strength"):
             parameter += 0.05 * torch.randn_like(parameter)
     return decoder
 
@@ -77,14 +77,16 @@ class AdaptTrainer(Trainer):
         for model in (base, base.reader):
             model.to(run.device).requires_grad_(False)
         self.sources = sources = Sources(base, settings)
-        self.as_published = not (settings.guided or base.has_structure)  # a constant rate and average, and no clipping
+        self.as_published = not (
+            settings.guided or base.traits.has_structure
+        )  # a constant rate and average, and no clipping
         vgg = Vgg(settings.vgg).to(run.device)
         self.vgg = vgg.forward  # not a submodule, so not in checkpoints
 
         pictures, valid = views(exemplars, run.device)
         with torch.no_grad(), run.autocast():
             art = Sitters.join(map(sources.artworks, pictures.split(4)))
-            if base.config.faces:
+            if base.traits.faces:
                 art = art._replace(regions=without_false_hair(pictures, art.regions, valid))
             z = sources.latents(SHOWN if self.as_published else TYPICAL_FACES)
             typical = Sitters.join(map(sources.sitters, z.split(4)))
@@ -124,7 +126,7 @@ class AdaptTrainer(Trainer):
     def groups(self) -> list[dict[str, Any]]:
         settings, decoder = self.settings, self.decoder
         trained = {*decoder.fine_parameters(), *(decoder.mapping.parameters() if settings.train_mapping else ())}
-        trained.update(() if self.sources.base.has_structure else decoder.coarse_parameters())
+        trained.update(() if self.sources.base.traits.has_structure else decoder.coarse_parameters())
         betas, groups = (settings.momentum, 0.99), []
         for affine, rate in ((False, settings.learning_rate), (True, settings.affine_rate)):
             chosen = [p for name, p in decoder.named_parameters() if name.endswith("affine.weight") == affine]
@@ -142,7 +144,7 @@ class AdaptTrainer(Trainer):
         z = self.anchors(settings.batch) if anchored else sources.mixed_latents(settings.batch)
         photos = sources.next_photos(wanted=not anchored)
         sitters = sources.sitters(z, photos, scene, varied=guidance is not None)
-        faceless = scene or not sources.base.config.faces
+        faceless = scene or not sources.base.traits.faces
 
         painted = self._paint(sitters.z_plus, sitters.structure, sitters.space, scene)
         raw = resized(painted, SIZE)

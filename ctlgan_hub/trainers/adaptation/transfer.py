@@ -101,10 +101,10 @@ def divergence(source: Decoder, target: Decoder, z: Tensor, kind: str) -> Tensor
         source_w = source.to_w_plus(z)
     target_w = target.to_w_plus(z)
     if kind == "adain":
-        first = STRUCTURE_BLOCK + 1 if source.has_structure else 0
+        first = STRUCTURE_BLOCK + 1 if source.traits.has_structure else 0
         with torch.autocast(z.device.type, enabled=False):
             return kl_loss(source.styles(source_w, first), target.styles(target_w, first))
-    if source.has_structure:
+    if source.traits.has_structure:
         code = source.coarse(source_w)[0]
         layers = source.fine(code, source_w)[1], target.fine(code, target_w)[1]
     else:
