@@ -6,9 +6,11 @@ import os
 from pathlib import Path
 
 from ctlgan_hub.errors import exit_on_error
+from ctlgan_hub.files import check_output_folder
 from ctlgan_hub.metrics import reports
 from ctlgan_hub.metrics.base_report import evaluate_base
 from ctlgan_hub.metrics.drawing import evaluate_drawing
+from ctlgan_hub.pictures.write import MARK, check_picture_name, check_replaceable, write_picture, write_text
 from ctlgan_hub.pretrained import VGG16
 
 
@@ -18,6 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     shared.add_argument("--count", type=int, default=500, help="how many of them to use (default: 500)")
     shared.add_argument("--vgg", default=VGG16, help="VGG16 weights: a Hub id or a safetensors file")
     shared.add_argument("--output", type=Path, required=True, help="folder for the report")
+    shared.add_argument("--overwrite", action="store_true", help="also replace files that this script did not write")
 
     parser = argparse.ArgumentParser(description=__doc__)
     kinds = parser.add_subparsers(required=True)
@@ -45,10 +48,15 @@ def parse_arguments() -> argparse.Namespace:
 
 if __name__ == "__main__" and os.environ.get("RANK", "0") == "0":  # under a launcher, one process measures
     flags = vars(parse_arguments())
-    evaluate, output = flags.pop("evaluate"), flags.pop("output")
+    evaluate, output, overwrite = (flags.pop(name) for name in ("evaluate", "output", "overwrite"))
     with exit_on_error():
+        figures_file, sheet_file = output / "figures.json", output / "sheet.jpg"
+        check_output_folder(output)
+        check_replaceable(figures_file, overwrite)
+        for file in filter(None, (sheet_file, flags.get("plot"))):
+            check_picture_name(file)
+            check_replaceable(file, overwrite)
         figures, sheet = evaluate(**flags)
-        output.mkdir(parents=True, exist_ok=True)
-        (output / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
-        sheet.save(output / "sheet.jpg", quality=92)
+        write_text(json.dumps(figures | {"software": MARK}, indent=2) + "\n", figures_file, overwrite)
+        write_picture(sheet, sheet_file, overwrite)
         print(json.dumps(figures))

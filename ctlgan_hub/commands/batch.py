@@ -1,71 +1,70 @@
-"""Running a command over many photos: naming the outputs, and carrying on past a bad file."""
+"""Running a command over many photos, and carrying on past a bad one."""
 
 import argparse
-import re
 import sys
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ctlgan_hub.errors import PictureError
-from ctlgan_hub.files import check_output_folder, staged_file
+from ctlgan_hub.commands import outputs
+from ctlgan_hub.errors import CtlganError, PictureError
 
 if TYPE_CHECKING:
     from PIL import Image
 
     from ctlgan_hub.pictures.read import Source
 
-BATCH = 8
-
 Prepared = TypeVar("Prepared")
+Results = Mapping[int, "Image.Image | str"]  # a photo's pictures or SVGs, by face number; a whole picture is number 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photos", nargs="+", metavar="PHOTO_OR_FOLDER")
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT_FOLDER")
+    outputs.add_arguments(parser)
     parser.add_argument("--aligned", action="store_true", help="the photos are aligned faces: skip detection")
 
 
-def output_stems(photos: Sequence[Path]) -> list[str]:
-    """A different name for each photo: its stem, else its whole name, else that and a number.
-
-    Names are compared without case, and no name is one that another photo's further faces would get.
-    """
-
-    def key(name: str) -> str:
-        return re.sub(r"(\.face\d+)+$", "", name.casefold())
-
-    counts = Counter(key(photo.stem) for photo in photos)
-    stems, taken = [], {name for name, count in counts.items() if count == 1}
-    for photo in photos:
-        stem, number = photo.stem, 1
-        if counts[key(stem)] > 1:
-            stem = photo.name
-            while key(stem) in taken:
-                number += 1
-                stem = f"{photo.name}.{number}"
-            taken.add(key(stem))
-        stems.append(stem)
-    return stems
-
-
 class Job:
-    """Made before the models load, so that a job with no readable photo ends at once."""
+    """Made before the models load, so that a job with nothing to do ends at once."""
 
-    def __init__(self, sources: Sequence[str], folder: Path, others: Sequence[object] = ()) -> None:
-        """`others` are further arguments, such as a reference drawing; those that are files are never overwritten."""
+    def __init__(
+        self, flags: argparse.Namespace, others: Sequence[object] = (), suffix: str = ".png", every_face: bool = True
+    ) -> None:
+        """
+        Args:
+            flags: Those of `add_arguments`.
+            others: Further arguments, such as a reference drawing. Those that are files are never overwritten.
+            suffix: `.svg` if the results will be SVGs.
+            every_face: Whether a photo's results will be all that it should have, so that its other earlier ones go.
+        """
+        self.output = outputs.Output(flags.output, flags.overwrite, suffix)
+        self.every_face, self.failures = every_face, 0
+        photos = self._list(flags.photos)
+        self.output.protect([*photos, *(Path(x) for x in others if isinstance(x, str))])
+        self.queue: dict[str, Source] = dict(zip(outputs.output_stems(photos), photos, strict=True))
+        if every_face or self.output.file:
+            self._drop_blocked()
+        self._read_first()
+
+    def _list(self, sources: Sequence[str]) -> list[Path]:
         from ctlgan_hub.pictures.read import list_pictures
 
         photos = list(dict.fromkeys(Path(str(photo)) for photo in list_pictures(sources)))
-        self.folder, self.failures = folder, 0
-        self.inputs = {_identity(photo) for photo in photos if photo.exists()}
-        if not self.inputs:
+        if not any(photo.exists() for photo in photos):
             raise PictureError(f"{photos[0]} does not exist")
-        self.inputs |= {_identity(Path(x)) for x in others if isinstance(x, str) and Path(x).is_file()}
-        check_output_folder(folder)
-        self.queue: dict[str, Source] = dict(zip(output_stems(photos), photos, strict=True))
-        self._read_first()
+        if self.output.file is None or len(photos) > 1:
+            photos = [photo for photo in photos if not self.output.holds_result(photo)]
+        if not photos:
+            raise CtlganError(f"these are all earlier results in {self.output.folder}: choose another -o to use them")
+        if self.output.file and len(photos) > 1:
+            raise CtlganError(f"-o {self.output.file} is one file, and there are {len(photos)} photos: name a folder")
+        return photos
+
+    def _drop_blocked(self) -> None:
+        """Drop the photos whose first result could not be written."""
+        for stem in list(self.queue):
+            if not self._may_write(self.output.paths(stem)[1]):
+                del self.queue[stem]
 
     def _read_first(self) -> None:
         """Drop the photos before the first readable one, and keep its pixels so that it is decoded only once."""
@@ -75,7 +74,7 @@ class Job:
             try:
                 self.queue[stem] = open_photo(photo)
             except PictureError as error:
-                self._fail(str(error))
+                self._fail(error)
                 del self.queue[stem]
             else:
                 return
@@ -84,48 +83,48 @@ class Job:
     def run(
         self,
         prepare: Callable[["Source"], Prepared],
-        render: Callable[[list[Prepared]], Sequence[Sequence["Image.Image | str"]]],
+        render: Callable[[list[Prepared]], Sequence[Results]],
+        batch_size: int = 8,
     ) -> None:
-        """`render` gives each prepared photo's results: pictures are saved as PNG, and text as SVG."""
+        """`render` gives the results of each of up to `batch_size` prepared photos."""
         from tqdm.auto import tqdm
 
         named = list(self.queue.items())
         with tqdm(total=len(named), unit="photo", disable=len(named) == 1 or None) as bar:
-            for start in range(0, len(named), BATCH):
+            for start in range(0, len(named), batch_size):
                 ready = {}
-                for stem, photo in named[start : start + BATCH]:
+                for stem, photo in named[start : start + batch_size]:
                     try:
                         ready[stem] = prepare(photo)
                     except PictureError as error:
-                        self._fail(str(error))
+                        self._fail(error)
                 for stem, results in zip(ready, render(list(ready.values())) if ready else (), strict=True):
-                    for number, result in enumerate(results, 1):
-                        self._write(result, stem if number == 1 else f"{stem}.face{number}")
-                bar.update(len(named[start : start + BATCH]))
+                    self._write(stem, results)
+                bar.update(len(named[start : start + batch_size]))
         if self.failures:
             sys.exit(1)
 
-    def _write(self, result: "Image.Image | str", stem: str) -> None:
+    def _write(self, stem: str, results: Results) -> None:
         from tqdm.auto import tqdm
 
-        path = self.folder / f"{stem}.{'svg' if isinstance(result, str) else 'png'}"
-        if path.exists() and _identity(path) in self.inputs:
-            self._fail(f"{path} is one of the inputs, so it is not overwritten: choose another -o")
-            return
-        with staged_file(path) as scratch:
-            if isinstance(result, str):
-                scratch.write_text(result, encoding="utf-8")
-            else:
-                result.save(scratch, compress_level=1)
-        tqdm.write(str(path))
+        files = self.output.paths(stem, results)
+        for number, file in files.items():
+            if self._may_write(file):
+                self.output.write(results[number], file)
+                tqdm.write(str(file))
+        if self.every_face:
+            self.output.remove_stale(stem, files.values())
 
-    def _fail(self, message: str) -> None:
+    def _may_write(self, file: Path) -> bool:
+        try:
+            self.output.check(file)
+        except CtlganError as error:
+            self._fail(error)
+            return False
+        return True
+
+    def _fail(self, error: CtlganError) -> None:
         from tqdm.auto import tqdm
 
-        tqdm.write(f"error: {message}", file=sys.stderr)
+        tqdm.write(f"error: {error}", file=sys.stderr)
         self.failures += 1
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino

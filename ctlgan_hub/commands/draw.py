@@ -25,7 +25,8 @@ def run(flags: argparse.Namespace) -> None:
     for drawing in (flags.reference, flags.blend_with):
         if isinstance(drawing, str):
             read_picture(drawing)  # a bad file is refused before torch is imported
-    job = batch.Job(flags.photos, flags.output, (flags.reference, flags.blend_with))
+    svg = flags.svg or flags.output.lower().endswith(".svg")
+    job = batch.Job(flags, (flags.reference, flags.blend_with), ".svg" if svg else ".png")
     from ctlgan_hub import DrawingPipeline
 
     pipeline = DrawingPipeline.from_pretrained(flags.model)
@@ -33,7 +34,7 @@ def run(flags: argparse.Namespace) -> None:
     job.run(
         lambda photo: pipeline.prepare(photo, flags.aligned),
         lambda photos: [
-            [pipeline.to_svg(x) if flags.svg else x for x in pipeline.render(faces, code, flags.seed)]
+            {n: pipeline.to_svg(x) if svg else x for n, x in enumerate(pipeline.render(faces, code, flags.seed), 1)}
             for faces in photos
         ],
     )

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    job = batch.Job(flags.photos, flags.output)
+    job = batch.Job(flags)
     from ctlgan_hub import Look, PortraitPipeline
 
     look = Look(flags.strength, flags.shape, flags.keep_colours, None, flags.blend, flags.seed, flags.w_scale)
@@ -39,5 +39,5 @@ def run(flags: argparse.Namespace) -> None:
         look = replace(look, blend_with=pipeline.companion(flags.blend_with))
     job.run(
         lambda photo: pipeline.prepare(photo, frame=flags.frame, aligned=flags.aligned),
-        lambda photos: pipeline.render(pipeline.encode(photos), look),
+        lambda photos: [dict(enumerate(x, 1)) for x in pipeline.render(pipeline.encode(photos), look)],
     )

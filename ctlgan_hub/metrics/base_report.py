@@ -1,10 +1,12 @@
 """The evaluation of a base."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from ctlgan_hub.devices import best_device, fast_precision
@@ -20,6 +22,7 @@ from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.read import Source, list_pictures
 from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
+from ctlgan_hub.pictures.write import write_picture
 from ctlgan_hub.styles.load import load_base
 from ctlgan_hub.trainers.data import read_square
 
@@ -75,8 +78,8 @@ def evaluate_base(
     if plot:
         prior = z[:, None] if encoder.config.space == "z" else decoder.to_w_plus(z.to(device)).cpu()
         groups = {name or "built-in": x for name, x in codes.items()} | {GAUSSIAN: prior.expand_as(codes[base])}
-        plot.parent.mkdir(parents=True, exist_ok=True)
-        plot_codes(groups).savefig(plot, dpi=120)
+        plot_codes(groups).savefig(png := io.BytesIO(), format="png", dpi=120)
+        write_picture(Image.open(png).convert("RGB"), plot, overwrite=True)
     if real:
         others = list_pictures(real)
         references = _read(others[:: max(len(others) // count, 1)][:count])

@@ -9,7 +9,7 @@ from PIL import Image, ImageCms
 
 from ctlgan_hub import built_in_styles
 from ctlgan_hub.cli import main
-from ctlgan_hub.commands.batch import output_stems
+from ctlgan_hub.commands.outputs import output_stems
 
 
 def test_styles_lists_names_without_importing_torch():
@@ -77,7 +77,7 @@ def test_an_output_carries_no_metadata(faces_folder, tmp_path, command):
     Image.open(f"{faces_folder}/0.png").save(tmp_path / "me.jpg", **metadata)
     main([*command.split(), str(tmp_path / "me.jpg"), "--aligned", "-o", str(tmp_path)])
     output = Image.open(tmp_path / "me.png")
-    assert not output.getexif() and not output.info
+    assert not output.getexif() and list(output.info) == ["Software"]
 
 
 def test_a_missing_photo_is_one_line(tmp_path):
