@@ -7,11 +7,11 @@ from typing import Any
 
 from torch import Tensor
 
-from ctlgan_hub.convert.files import read_checkpoint
 from ctlgan_hub.convert.psp import encoder_from_psp
 from ctlgan_hub.convert.stylegan2 import decoder_from_rosinality, discriminator_from_rosinality
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.hub.cards import CONVERTED
+from ctlgan_hub.hub.checkpoints import read_checkpoint
 from ctlgan_hub.models.ctlgan.encoder import Space
 from ctlgan_hub.styles.base import Base
 

@@ -23,10 +23,10 @@ from PIL import Image
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from ctlgan_hub.convert.files import read_checkpoint
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.files import finish_saves, is_occupied, staged, staged_models
+from ctlgan_hub.hub.checkpoints import read_checkpoint
 from ctlgan_hub.trainers.replicas import average_gradients, copy_from_first
 from ctlgan_hub.trainers.settings import RunSettings, as_flag
 

@@ -5,8 +5,8 @@ from typing import cast
 
 import torch
 
-from ctlgan_hub.convert.files import read_checkpoint
 from ctlgan_hub.errors import CtlganError, ModelError
+from ctlgan_hub.hub.checkpoints import read_checkpoint
 from ctlgan_hub.models.ctlgan import irse
 from ctlgan_hub.models.ctlgan.decoder import STRUCTURE_BLOCK, Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder, Space
