@@ -2,12 +2,26 @@
 
 import torch
 
+from ctlgan_hub.errors import CtlganError
+
 
 def best_device() -> torch.device:
     """CUDA, else MPS, else the CPU."""
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def choose_device(name: str | torch.device | None) -> torch.device:
+    """The named device, if this machine has it. With no name, the best."""
+    if not name:
+        return best_device()
+    counts = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    present = [x for kind, count in counts.items() for index in range(count) for x in (kind, f"{kind}:{index}")]
+    if str(name) not in present:
+        kinds = ", ".join(kind for kind, count in counts.items() if count)
+        raise CtlganError(f"there is no device {str(name)!r} here; this machine has {kinds}")
+    return torch.device(name)
 
 
 def gains_from_bf16(device: torch.device) -> bool:

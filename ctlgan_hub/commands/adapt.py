@@ -9,15 +9,23 @@ from pathlib import Path
 from ctlgan_hub.commands import push
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS
-from ctlgan_hub.trainers.settings import add_flags
+from ctlgan_hub.trainers.settings import add_flags, shorten_help
+
+COMMON = "exemplars output preset steps seconds photos keep_tone device resume overwrite push_to_hub"
+EXAMPLE = """example:
+  ctlgan adapt --exemplars paintings/ --output my-style
+  ctlgan stylize me.jpg --style my-style -o out"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s --exemplars FILE_OR_FOLDER ... --output FOLDER [options]"
+    parser.epilog, parser.formatter_class = EXAMPLE, argparse.RawDescriptionHelpFormatter
     add_flags(parser, PRESETS)
     hub = parser.add_argument_group("the Hub")
     hub.add_argument("--push-to-hub", metavar="REPO", help="once the style is saved, push it to org/name")
     push.add_version_flags(hub)
     hub.add_argument("--push-exemplars", action="store_true", help="upload the exemplars too")
+    shorten_help(parser, COMMON.split())
 
 
 def run(flags: argparse.Namespace) -> None:

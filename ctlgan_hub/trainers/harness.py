@@ -1,5 +1,6 @@
 """The loop that every trainer runs in: budget, schedule, seeds, logging, checkpoints and resume."""
 
+import atexit
 import dataclasses
 import json
 import math
@@ -8,7 +9,7 @@ import signal
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,15 +19,19 @@ import joblib
 import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.tracking import get_available_trackers
 from accelerate.utils import LoggerType
 from PIL import Image
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 from tqdm.auto import tqdm
 
-from ctlgan_hub.devices import best_device, fast_precision
+from ctlgan_hub.devices import best_device, choose_device, fast_precision
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.files import finish_saves, is_occupied, staged, staged_models
 from ctlgan_hub.hub.checkpoints import read_checkpoint
+from ctlgan_hub.hub.facts import recipe_of
+from ctlgan_hub.models.hub import HubModel
 from ctlgan_hub.trainers.replicas import average_gradients, copy_from_first
 from ctlgan_hub.trainers.settings import RunSettings, as_flag
 
@@ -41,13 +46,24 @@ _MAY_CHANGE_ON_RESUME = {
     "log_with",
     "progress",
     "workers",
+    "device",
 }
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+Table = Mapping[str, tuple[float, Tensor | Callable[[], Tensor]]]
+
+
+def weighted(table: Table) -> dict[str, Tensor]:
+    """An objective, from its rows of `name: (weight, term)`.
+
+    A row of weight 0 is left out. If its term is a function, that is then not called.
+    """
+    return {name: weight * (term() if callable(term) else term) for name, (weight, term) in table.items() if weight}
+
 
 @dataclass(frozen=True)
-class Moment:
+class Progress:
     """Where a run stands: steps done, seconds spent, and the share of its budget that they used."""
 
     step: int
@@ -66,7 +82,7 @@ class Trainer(nn.Module, ABC):
         """Adam's parameter groups. A generator and its discriminator step together."""
 
     @abstractmethod
-    def losses(self, moment: Moment) -> dict[str, Tensor]:
+    def losses(self, progress: Progress) -> dict[str, Tensor]:
         """Weighted terms of one batch, whose sum is minimised. A step takes `accumulate` batches."""
 
     @abstractmethod
@@ -77,15 +93,19 @@ class Trainer(nn.Module, ABC):
     def export(self, folder: Path) -> None:
         """Save the result."""
 
+    def results(self) -> Sequence[HubModel]:
+        """The models that it trains and `export` saves. Their cards are given the run's recipe."""
+        return ()
+
     def start(self, draws: int) -> None:
         """Called once before the loop, with the number of times that `losses` has already been called."""
 
-    def after_step(self, moment: Moment) -> None:
+    def after_step(self, progress: Progress) -> None:
         """Called once the weights have moved."""
 
-    def learning_rate(self, moment: Moment) -> float:
+    def learning_rate(self, progress: Progress) -> float:
         """A linear rise, a plateau, then a linear fall almost to zero."""
-        return min(1.0, 0.05 + moment.done / self.warm_up, 0.01 + (1 - moment.done) / self.cool_down)
+        return min(1.0, 0.05 + progress.done / self.warm_up, 0.01 + (1 - progress.done) / self.cool_down)
 
 
 class Run:
@@ -95,10 +115,13 @@ class Run:
         self.settings = settings
         self.folder = Path(settings.output) if settings.output else None
         _check(settings)
-        self.accelerator = Accelerator(
-            cpu=best_device().type == "cpu", log_with=settings.log_with or None, project_dir=self.folder
-        )
-        self.device = self.accelerator.device
+        device, replicated = choose_device(settings.device), int(os.environ.get("WORLD_SIZE", 1)) > 1
+        if replicated and device.index is not None:
+            raise CtlganError(f"each process takes its own GPU, so pass --device {device.type}, not {device}")
+        # Accelerate keeps its first device for the life of a process, so a lone process does not tell it of --device.
+        on_cpu = (device if replicated else best_device()).type == "cpu"
+        self.accelerator = Accelerator(cpu=on_cpu, log_with=settings.log_with or None, project_dir=self.folder)
+        self.device = device if settings.device and not replicated else self.accelerator.device
         self.scaler = torch.GradScaler(self.device.type, 2.0**10, enabled=self.accelerator.mixed_precision == "fp16")
         if self.device.type == "cpu" and os.environ.get("ACCELERATE_USE_CPU") == "False":
             # Without --cpu, the launcher expects a GPU and allows one thread.
@@ -122,7 +145,7 @@ class Run:
         backend = self.accelerator.state.dynamo_plugin.backend.value.lower()
         return function if backend == "no" else torch.compile(function, backend=backend, dynamic=False)  # type: ignore[return-value]
 
-    def fit(self, trainer: Trainer, on_step: Callable[[Moment], bool | None] | None = None) -> Moment:
+    def fit(self, trainer: Trainer, on_step: Callable[[Progress], bool | None] | None = None) -> Progress:
         """Train until the budget ends, `on_step` returns True or the user presses Ctrl-C; then save the result."""
         settings, accelerator = self.settings, self.accelerator
         if self.folder and accelerator.is_main_process:
@@ -131,51 +154,60 @@ class Run:
         trainer.to(self.device)
         optimiser = torch.optim.Adam(trainer.groups(), fused=True)
         rates = [group["lr"] for group in optimiser.param_groups]
-        moment = self._restore(trainer, optimiser) if settings.resume else self._moment(0, 0.0)
-        trainer.start(moment.step * settings.accumulate)
+        progress = self._restore(trainer, optimiser) if settings.resume else self._progress(0, 0.0)
+        trainer.start(progress.step * settings.accumulate)
         if accelerator.num_processes > 1:
             copy_from_first([*trainer.parameters(), *trainer.buffers()])
         accelerator.init_trackers("logs")
 
         # Reading a loss makes the CPU wait for the GPU.
         report_every = 20 if self.device.type == "cuda" else 1
-        began, saved, stop = None, moment.seconds, False
+        began, saved, stop = None, progress.seconds, False
         hidden = not (settings.progress and accelerator.is_main_process)
         shape = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining} {desc}"
-        bar = tqdm(total=1.0, initial=moment.done, bar_format=shape, disable=hidden, mininterval=1)
+        bar = tqdm(total=1.0, initial=progress.done, bar_format=shape, disable=hidden, mininterval=1)
         with bar, _interruption() as interrupted:
-            while moment.done < 1 and not stop:
+            while progress.done < 1 and not stop:
                 for group, rate in zip(optimiser.param_groups, rates, strict=True):
-                    group["lr"] = rate * trainer.learning_rate(moment)
-                terms = self._step(trainer, optimiser, moment)
-                began = began or time.monotonic() - moment.seconds  # the first step may have been compiling
+                    group["lr"] = rate * trainer.learning_rate(progress)
+                terms = self._step(trainer, optimiser, progress)
+                began = began or time.monotonic() - progress.seconds  # the first step may have been compiling
                 seconds, stop = self._agree(time.monotonic() - began, interrupted.is_set())
-                moment = self._moment(moment.step + 1, seconds)
-                trainer.after_step(moment)
+                progress = self._progress(progress.step + 1, seconds)
+                trainer.after_step(progress)
                 due = seconds - saved >= settings.save_every
-                if moment.step % report_every == 0 or due or stop or moment.done >= 1:
-                    bar.set_description_str(self._report(terms, moment), refresh=False)
-                    bar.update(moment.done - bar.n)
+                if progress.step % report_every == 0 or due or stop or progress.done >= 1:
+                    bar.set_description_str(self._report(terms, progress), refresh=False)
+                    bar.update(progress.done - bar.n)
                 if on_step:
-                    stop = self._agree(seconds, bool(on_step(moment)) or stop)[1]
-                if due and moment.done < 1 and not stop:
-                    self._save(trainer, optimiser, moment)
+                    stop = self._agree(seconds, bool(on_step(progress)) or stop)[1]
+                if due and progress.done < 1 and not stop:
+                    self._save(trainer, optimiser, progress)
                     saved = seconds
-        self._save(trainer, optimiser, moment)
-        accelerator.wait_for_everyone()
-        for tracker in accelerator.trackers:
-            tracker.finish()
-        return moment
+        self._save(trainer, optimiser, progress)
+        self._end()
+        return progress
 
-    def _step(self, trainer: Trainer, optimiser: torch.optim.Optimizer, moment: Moment) -> dict[str, Tensor]:
+    def _end(self) -> None:
+        """As `Accelerator.end_training`, but the process group lasts until exit, for any run that follows.
+
+        If it is not destroyed then, its threads can outlive the interpreter, which aborts the process.
+        """
+        self.accelerator.wait_for_everyone()
+        for tracker in self.accelerator.trackers:
+            tracker.finish()
+        if self.accelerator.num_processes > 1:
+            atexit.register(self.accelerator.state.destroy_process_group)
+
+    def _step(self, trainer: Trainer, optimiser: torch.optim.Optimizer, progress: Progress) -> dict[str, Tensor]:
         count, processes = self.settings.accumulate, self.accelerator.num_processes
         means: dict[str, Tensor] = {}
         for turn in range(count):
             # Each batch has its own seed, so a resumed run draws what an unbroken one would.
-            entropy = [self.settings.seed, moment.step, turn * processes + self.accelerator.process_index]
+            entropy = [self.settings.seed, progress.step, turn * processes + self.accelerator.process_index]
             torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
             with self.autocast():
-                terms = trainer.losses(moment)
+                terms = trainer.losses(progress)
             self.scaler.scale(torch.stack(list(terms.values())).sum() / count).backward()
             means |= {name: means.get(name, 0) + term.detach() / count for name, term in terms.items()}
         if processes > 1:
@@ -197,41 +229,44 @@ class Run:
         shared = self.accelerator.reduce(torch.tensor([seconds, float(stop)], device=self.device), "mean").tolist()
         return shared[0], shared[1] > 0
 
-    def _moment(self, step: int, seconds: float) -> Moment:
+    def _progress(self, step: int, seconds: float) -> Progress:
         done = max(step / self.settings.steps, seconds / (self.settings.seconds or math.inf))
-        return Moment(step, seconds, min(done, 1.0))
+        return Progress(step, seconds, min(done, 1.0))
 
-    def _report(self, terms: dict[str, Tensor], moment: Moment) -> str:
+    def _report(self, terms: dict[str, Tensor], progress: Progress) -> str:
         means = self.accelerator.reduce(torch.stack(list(terms.values())).detach(), "mean")
         values = dict(zip(terms, means.tolist(), strict=True))
         # Under fp16, a step that overflows is skipped and the scale halved; only a scale that keeps falling is a fault.
         recovering = self.scaler.is_enabled() and self.scaler.get_scale() > 2**-10
         for name, value in values.items():
             if not (math.isfinite(value) or recovering):
-                raise CtlganError(f"the {name} loss is {value} at step {moment.step}; any earlier save is kept")
-        self.accelerator.log(values, step=moment.step)
-        return f"step {moment.step} " + " ".join(f"{name} {value:.3f}" for name, value in values.items())
+                raise CtlganError(f"the {name} loss is {value} at step {progress.step}; any earlier save is kept")
+        self.accelerator.log(values, step=progress.step)
+        return f"step {progress.step} " + " ".join(f"{name} {value:.3f}" for name, value in values.items())
 
-    def _save(self, trainer: Trainer, optimiser: torch.optim.Optimizer, moment: Moment) -> None:
+    def _save(self, trainer: Trainer, optimiser: torch.optim.Optimizer, progress: Progress) -> None:
         """The result so far and, while there is more to do, a checkpoint."""
         if not all(parameter.isfinite().all() for parameter in trainer.parameters()):
-            raise CtlganError(f"the weights are not finite at step {moment.step}; any earlier save is kept")
+            raise CtlganError(f"the weights are not finite at step {progress.step}; any earlier save is kept")
+        settings = dataclasses.asdict(self.settings)
+        record = settings | {"reached": vars(progress)}
+        for model in trainer.results():
+            model.facts = {**model.facts, "recipe": recipe_of(record)}
         if self.folder is None or not self.accelerator.is_main_process:
             return
-        settings = dataclasses.asdict(self.settings)
         with staged_models(self.folder, remove=[self.folder / CHECKPOINT]) as scratch:
             trainer.export(scratch)
             with torch.no_grad(), self.autocast(), torch.backends.cudnn.flags(enabled=True, benchmark=False):
                 trainer.preview().save(scratch / "samples.jpg", quality=92)
-            (scratch / "run.json").write_text(json.dumps({**settings, "reached": vars(moment)}, indent=2))
-            if moment.done < 1:
+            (scratch / "run.json").write_text(json.dumps(record, indent=2))
+            if progress.done < 1:
                 state: dict[str, Any] = {"trainer": trainer.state_dict(), "optimiser": optimiser.state_dict()}
                 state |= {"settings": settings, "processes": self.accelerator.num_processes}
-                state |= {"scaler": self.scaler.state_dict(), "step": moment.step, "seconds": moment.seconds}
+                state |= {"scaler": self.scaler.state_dict(), "step": progress.step, "seconds": progress.seconds}
                 with (scratch / CHECKPOINT).open("wb") as file:  # given a path, torch hides why a write failed
                     torch.save(state, file)
 
-    def _restore(self, trainer: Trainer, optimiser: torch.optim.Optimizer) -> Moment:
+    def _restore(self, trainer: Trainer, optimiser: torch.optim.Optimizer) -> Progress:
         state = read_checkpoint(Path(self.settings.output) / CHECKPOINT)
         if state["processes"] != self.accelerator.num_processes:
             raise CtlganError(f"cannot resume on another number of processes: the run had {state['processes']}")
@@ -244,7 +279,7 @@ class Run:
         optimiser.load_state_dict(state["optimiser"])
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
-        return self._moment(state["step"], state["seconds"])
+        return self._progress(state["step"], state["seconds"])
 
 
 def _check(settings: RunSettings) -> None:
@@ -268,12 +303,17 @@ def _check(settings: RunSettings) -> None:
             raise CtlganError(f"--output {folder} would overwrite --{name} {start}: choose another")
     if settings.log_with and settings.log_with not in LoggerType.list():
         raise CtlganError(f"--log-with takes one of {', '.join(LoggerType.list())}, not {settings.log_with!r}")
+    installed = [str(tracker) for tracker in get_available_trackers()]
+    if settings.log_with and not (installed if settings.log_with == "all" else settings.log_with in installed):
+        raise CtlganError(f"--log-with {settings.log_with} needs the tracker's package, which is not installed")
+    if settings.log_with and not folder:
+        raise CtlganError("--log-with needs an --output")
 
 
-@torch.no_grad()
-def follow(average: nn.Module, model: nn.Module, decay: float) -> None:
-    """Move an exponential moving average of the weights one step."""
-    torch._foreach_lerp_(list(average.parameters()), list(model.parameters()), 1 - decay)
+def update_ema(average: nn.Module, model: nn.Module, step: int, decay: float, ramp: int) -> None:
+    """Move an exponential moving average of the weights. Its decay rises to `decay`, and is a half at step `ramp`."""
+    update = get_ema_multi_avg_fn(min(decay, step / (step + ramp)))
+    update(list(average.parameters()), list(model.parameters()), step)
 
 
 @contextmanager

@@ -2,11 +2,13 @@
 
 import argparse
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from ctlgan_hub.errors import CtlganError
+
+REQUIRED = "<required>"  # in a preset, for a field that the user must give
 
 
 def setting(default: Any, about: str) -> Any:
@@ -23,6 +25,7 @@ class RunSettings:
     batch: int = setting(2, "pictures in a batch, on each process")
     accumulate: int = setting(1, "batches whose gradients are averaged for each step, on each process")
     seed: int = setting(0, "fixes every random draw")
+    device: str = setting("", "cpu, cuda, cuda:1 or mps (default: the fastest that there is)")
     resume: bool = setting(False, "go on from the checkpoint in --output")
     overwrite: bool = setting(False, "replace what is in --output")
     save_every: float = setting(120.0, "seconds between checkpoints and sample grids")
@@ -42,7 +45,8 @@ def as_flag(name: str, value: object = True) -> str:
 def add_flags(parser: argparse.ArgumentParser, presets: Mapping[str, RunSettings]) -> None:
     """Add `--preset`, whose default is the first one, and a flag for each field."""
     name, first = next(iter(presets.items()))
-    parser.add_argument("--preset", choices=presets, default=name, help=f"values to start from (default: {name})")
+    about = f"values to start from (default: {name}): {', '.join(presets)}"
+    parser.add_argument("--preset", choices=presets, default=name, metavar="NAME", help=about)
     kinds = get_type_hints(type(first))
     for field in dataclasses.fields(first):
         kind = kinds[field.name]
@@ -54,6 +58,21 @@ def add_flags(parser: argparse.ArgumentParser, presets: Mapping[str, RunSettings
         parser.add_argument(as_flag(field.name), default=argparse.SUPPRESS, help=field.metadata["help"], **options)
 
 
+def shorten_help(parser: argparse.ArgumentParser, shown: Collection[str]) -> None:
+    """Make `--help` list only the `shown` flags, and add `--help-all`."""
+    everything = parser.format_help()
+
+    class HelpAll(argparse.Action):
+        def __call__(self, *_: Any, **__: Any) -> None:
+            print(everything, end="")
+            parser.exit()
+
+    for action in parser._actions:
+        if action.dest not in ("help", *shown):
+            action.help = argparse.SUPPRESS
+    parser.add_argument("--help-all", action=HelpAll, nargs=0, default=argparse.SUPPRESS, help="list every flag")
+
+
 def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> Settings:
     """A preset with some fields replaced."""
     if preset not in presets:
@@ -61,6 +80,9 @@ def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> S
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in overrides.items()
     }
+    for name, value in vars(presets[preset]).items():
+        if value == REQUIRED and not values.get(name):
+            raise CtlganError(f"--preset {preset} needs {as_flag(name)}")
     for name, value in values.items():
         least = 1 if name in ("steps", "batch", "accumulate") else 0
         if isinstance(value, int | float) and not value >= least:

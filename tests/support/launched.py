@@ -22,8 +22,8 @@ def digest(tensors):
 def fit(run, trainer, on_step=None):
     states, losses, plain_losses = [digest(trainer.state_dict().values())], [], trainer.losses
 
-    def noted(moment):
-        terms = plain_losses(moment)
+    def noted(progress):
+        terms = plain_losses(progress)
         losses.append(sum(term.item() for term in terms.values()))
         return terms
 

@@ -10,7 +10,7 @@ from ctlgan_hub.cli import main
 from ctlgan_hub.trainers.adaptation.exemplars import read_exemplars, views
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS, TRIPLET_KINDS
 from ctlgan_hub.trainers.adaptation.trainer import AdaptTrainer
-from ctlgan_hub.trainers.harness import Moment, Run
+from ctlgan_hub.trainers.harness import Progress, Run
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def make_trainer(exemplar, preset="default", **settings):
 
 def losses(trainer, step):
     with trainer.run.autocast():
-        return trainer.losses(Moment(step, 0, 0.5))
+        return trainer.losses(Progress(step, 0, 0.5))
 
 
 def moves(term, parameters):

@@ -15,7 +15,7 @@ from ctlgan_hub.commands import draw
 from ctlgan_hub.trainers.drawing import recipes as drawing_recipes
 from ctlgan_hub.trainers.drawing import style_bank
 from ctlgan_hub.trainers.drawing import trainer as drawing
-from ctlgan_hub.trainers.harness import Moment, Run
+from ctlgan_hub.trainers.harness import Progress, Run
 from ctlgan_hub.trainers.settings import resolve
 
 
@@ -112,7 +112,7 @@ def test_a_bank_larger_than_the_set_is_refused(tmp_path, shared):
 def test_the_papers_losses_reach_every_network(make_trainer, changes, code_size):
     trainer = make_trainer("paper", resolution=64, **changes)
     trainer.start(0)
-    terms = trainer.losses(Moment(1, 0, 0.5))
+    terms = trainer.losses(Progress(1, 0, 0.5))
     assert {"global", "local", "style", "relaxed", "truncation", "strict", "photo"} <= set(terms)
     assert "matching" not in terms and trainer.generator.config.code_size == code_size
     sum(terms.values()).backward()

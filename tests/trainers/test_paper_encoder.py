@@ -25,7 +25,7 @@ from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.trainers.encoder.lite import PRESETS, EncoderTrainer
 from ctlgan_hub.trainers.encoder.paper import PaperEncoderTrainer
 from ctlgan_hub.trainers.encoder.start import read_arcface
-from ctlgan_hub.trainers.harness import Moment, Run
+from ctlgan_hub.trainers.harness import Progress, Run
 from tests.support import ROOT
 
 SMALL = {"widths": (32, 36, 40, 48), "stage_depth": (1, 2, 1, 1)}
@@ -171,9 +171,9 @@ def test_the_script_names_a_missing_arcface_file_in_one_line(tmp_path, monkeypat
 
 def test_the_paper_preset_adds_path_2_after_170_000_of_240_000_steps():
     paper = PRESETS["paper"]
-    moments = [Moment(step, 0, step / paper.steps) for step in (169_999, 170_000, 239_999)]
-    assert [paper.sampled(x) for x in moments] == [0, 4, 4] and paper.steps == 240_000
-    assert not any(replace(paper, dual_from=1).sampled(x) for x in moments)
+    stages = [Progress(step, 0, step / paper.steps) for step in (169_999, 170_000, 239_999)]
+    assert [paper.sampled(x) for x in stages] == [0, 4, 4] and paper.steps == 240_000
+    assert not any(replace(paper, dual_from=1).sampled(x) for x in stages)
 
 
 def test_a_1024_px_base_gains_an_encoder_and_keeps_its_decoder_and_discriminator(settings, tmp_path):
@@ -198,9 +198,9 @@ def test_a_new_encoder_starts_from_arcface_and_all_of_it_learns(settings, space)
     encoder = trainer.encoder
     torch.testing.assert_close(encoder.backbone.stages.state_dict(), trainer.arcface.stages.state_dict())
     assert encoder.sub_encoder.average.any() == (space == "w")
-    assert trainer.losses(Moment(0, 0, 0)).keys() == {"path1", "structure", "features"}
+    assert trainer.losses(Progress(0, 0, 0)).keys() == {"path1", "structure", "features"}
 
-    terms = trainer.losses(Moment(1, 0, 0.5))
+    terms = trainer.losses(Progress(1, 0, 0.5))
     sum(terms.values()).backward()
 
     assert "path2" in terms

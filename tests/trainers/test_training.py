@@ -38,8 +38,8 @@ class Bowl(Trainer):
     def groups(self):
         return [{"params": [self.x], "lr": 0.1}]
 
-    def losses(self, moment):
-        return {"bowl": (self.x - torch.randn(3)).square().sum() * (torch.nan if moment.step == self.fail_at else 1)}
+    def losses(self, progress):
+        return {"bowl": (self.x - torch.randn(3)).square().sum() * (torch.nan if progress.step == self.fail_at else 1)}
 
     def preview(self):
         return Image.new("RGB", (4, 4))
@@ -68,8 +68,8 @@ def test_a_non_finite_loss_stops_with_the_last_good_checkpoint(tmp_path):
 
 
 def test_a_time_budget_ends_the_run_and_a_tracker_logs_it(tmp_path):
-    moment, _ = fit(tmp_path, steps=10**9, seconds=0.05, log_with="tensorboard")
-    assert moment.done == 1 and moment.step < 10**9
+    progress, _ = fit(tmp_path, steps=10**9, seconds=0.05, log_with="tensorboard")
+    assert progress.done == 1 and progress.step < 10**9
     assert b"bowl" in next(tmp_path.glob("logs/events*")).read_bytes()
 
 
@@ -85,7 +85,7 @@ def test_accumulation_averages_the_gradients_of_different_batches():
     run, seen = Run(RunSettings(steps=1, accumulate=3, progress=False)), []
 
     class Slope(Bowl):
-        def losses(self, moment):
+        def losses(self, progress):
             seen.append(torch.randn(3))
             return {"slope": (self.x * seen[-1]).sum()}
 

@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,6 @@ from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.faces.parsing import without_false_hair
 from ctlgan_hub.faces.shape import learn_warp, outline_points
 from ctlgan_hub.hub.cards import inherited
-from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.losses.matching import thinned
 from ctlgan_hub.models.ctlgan.adapter import WARP_GRID
 from ctlgan_hub.models.ctlgan.decoder import STRUCTURE_BLOCK, Decoder
@@ -34,7 +33,7 @@ from ctlgan_hub.trainers.adaptation.recipes import PRESETS, AdaptSettings
 from ctlgan_hub.trainers.adaptation.sources import Sitters, Sources
 from ctlgan_hub.trainers.adaptation.stylegan_adversary import PATH_EVERY, StyleGanAdversary, lazy
 from ctlgan_hub.trainers.adaptation.transfer import KL_BATCH, NEIGHBOUR_SPREAD, Adversary, Anchors, Contrast, divergence
-from ctlgan_hub.trainers.harness import Moment, Run, Trainer, follow
+from ctlgan_hub.trainers.harness import Progress, Run, Trainer, update_ema
 from ctlgan_hub.trainers.settings import resolve
 
 TYPICAL_FACES = 32
@@ -134,13 +133,13 @@ class AdaptTrainer(Trainer):
             groups.append({"params": [p for p in chosen if p in trained], **adam})
         return [*(group if self.as_published else group | {"clip": 1.5} for group in groups), self.adversary.group()]
 
-    def learning_rate(self, moment: Moment) -> float:
-        return 1.0 if self.as_published else super().learning_rate(moment)
+    def learning_rate(self, progress: Progress) -> float:
+        return 1.0 if self.as_published else super().learning_rate(progress)
 
-    def losses(self, moment: Moment) -> dict[str, Tensor]:
+    def losses(self, progress: Progress) -> dict[str, Tensor]:
         settings, sources, guidance = self.settings, self.sources, self.guidance
-        anchored = settings.anchor_every > 0 and moment.step % settings.anchor_every == 0
-        scene = not anchored and settings.scene_every > 0 and (moment.step + 1) % settings.scene_every == 0
+        anchored = settings.anchor_every > 0 and progress.step % settings.anchor_every == 0
+        scene = not anchored and settings.scene_every > 0 and (progress.step + 1) % settings.scene_every == 0
         z = self.anchors(settings.batch) if anchored else sources.mixed_latents(settings.batch)
         photos = sources.next_photos(wanted=not anchored)
         sitters = sources.sitters(z, photos, scene, varied=guidance is not None)
@@ -162,8 +161,8 @@ class AdaptTrainer(Trainer):
         else:
             # The base's own discriminator sees every pixel, with the wash lifted as for the other style losses.
             judged = painted + resized(lifted - raw, painted.shape[2]) if guidance else painted
-            terms = self.adversary.losses(judged, anchored, moment.step)
-            if settings.path_length and moment.step % PATH_EVERY == 0:
+            terms = self.adversary.losses(judged, anchored, progress.step)
+            if settings.path_length and progress.step % PATH_EVERY == 0:
                 w = self.decoder.to_w_plus(sources.mixed_latents(max(settings.batch // 2, 1)))
                 terms["path"] = settings.path_length * self.adversary.path_penalty(partial(self._paint, space="w"), w)
         terms["adversarial"] = settings.adversarial * terms["adversarial"]
@@ -174,9 +173,9 @@ class AdaptTrainer(Trainer):
                 sources.base, self.decoder, sources.latents(KL_BATCH), settings.kl_kind
             )
         if guidance is not None and shown is not None:
-            terms |= guidance.style_losses(sitters, lifted, source, output, shown, faceless, moment.step)
+            terms |= guidance.style_losses(sitters, lifted, source, output, shown, faceless, progress.step)
             terms |= guidance.sitter_losses(sitters, portraits, source, output, faceless)
-            terms |= guidance.ink_losses(sitters, raw, faceless, moment.done)
+            terms |= guidance.ink_losses(sitters, raw, faceless, progress.done)
         return terms
 
     def _paint(
@@ -194,20 +193,22 @@ class AdaptTrainer(Trainer):
         nearby = self.sources.sitters(z + (offset if z.ndim == 2 else offset[:, None]))
         return self._features(resized(self._paint(nearby.z_plus, nearby.structure, nearby.space), SIZE), 5, corner)
 
-    def after_step(self, moment: Moment) -> None:
-        young = 1.0 if self.as_published else moment.step / (moment.step + 20)
-        follow(self.average, self.decoder, min(AVERAGE_DECAY, young))
+    def after_step(self, progress: Progress) -> None:
+        update_ema(self.average, self.decoder, progress.step, AVERAGE_DECAY, ramp=0 if self.as_published else 20)
 
     def preview(self) -> Image.Image:
         """Samples and their portraits. The user's photos are never written out."""
         portraits = self.average(self.shown.z_plus, self.shown.structure, space=self.shown.space)
         return contact_sheet([self.shown.pictures, resized(portraits, SIZE)])
 
+    def results(self) -> list[Decoder]:
+        return [self.average]
+
     def export(self, folder: Path) -> None:
         self.average.save_pretrained(folder)
 
 
-class Progress(NamedTuple):
+class StyleProgress(NamedTuple):
     """Passed to `on_step`. `decoder` is the style so far, and `done` runs from 0 to 1."""
 
     step: int
@@ -221,7 +222,7 @@ def adapt(
     output: str | os.PathLike[str] | None = None,
     *,
     preset: str = "default",
-    on_step: Callable[[Progress], bool | None] | None = None,
+    on_step: Callable[[StyleProgress], bool | None] | None = None,
     **settings: Any,
 ) -> Decoder:
     """Learn a style from 1 to 10 artworks.
@@ -239,6 +240,7 @@ def adapt(
     if isinstance(photos := settings.get("photos", ()), str | os.PathLike):
         photos = [photos]
     paths = {"output": os.fspath(output or ""), "base": os.fspath(settings.get("base") or "")}
+    paths["device"] = str(settings.get("device") or "")
     chosen = resolve(PRESETS, preset, **settings | paths | {"photos": [*map(str, photos)]})
     base = open_base(chosen.base)
     chosen = fit_to_base(chosen, base, settings)
@@ -247,8 +249,5 @@ def adapt(
     chosen = replace(chosen, exemplars=tuple(x.name for x in artworks)).sized_for(len(artworks))
     run = Run(chosen)
     trainer = AdaptTrainer(run, chosen, artworks, base)
-    end = run.fit(
-        trainer, on_step and (lambda now: on_step(Progress(now.step, now.seconds, now.done, trainer.average)))
-    )
-    trainer.average.facts = {**trainer.average.facts, "recipe": recipe_of(asdict(chosen) | {"reached": vars(end)})}
+    run.fit(trainer, on_step and (lambda now: on_step(StyleProgress(now.step, now.seconds, now.done, trainer.average))))
     return trainer.average

@@ -14,7 +14,7 @@ from ctlgan_hub.losses.inversion import path1_loss
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.features.discriminators import FeatureDiscriminator, frozen
 from ctlgan_hub.trainers.base.stage import BaseSettings, BaseTrainer
-from ctlgan_hub.trainers.harness import Moment, Run, follow
+from ctlgan_hub.trainers.harness import Progress, Run, update_ema
 
 FITTING_BATCHES = 192
 
@@ -117,7 +117,7 @@ class SamplerTrainer(BaseTrainer):
             {"params": list(self.discriminator.parameters()), "lr": 4e-4, "betas": (0.0, 0.99)},
         ]
 
-    def losses(self, moment: Moment) -> dict[str, Tensor]:
+    def losses(self, progress: Progress) -> dict[str, Tensor]:
         pictures = next(self.batches)[0]
         count, varied, half = self.faces.plain, self.faces.varied, max(self.faces.plain // 2, 1)
         pyramid, code = self.extract(torch.cat([pictures[:half], pictures[count:]]))
@@ -126,7 +126,7 @@ class SamplerTrainer(BaseTrainer):
         rendered, made = self.render(torch.cat([z[:, None].expand(-1, z_plus.shape[1], -1), z_plus]), code[half:])
         samples, rebuilt = rendered[: 2 * half], rendered[half : 3 * half]
         targets = pictures[:half].repeat(2, 1, 1, 1).contiguous(memory_format=torch.channels_last)
-        self._balance(samples, rebuilt, 0.4 + 1.8 * moment.done)
+        self._balance(samples, rebuilt, 0.4 + 1.8 * progress.done)
 
         real, fake = self.features(disturb(pictures[:count])), self.features(disturb(samples))
         with frozen(self.discriminator):
@@ -154,8 +154,8 @@ class SamplerTrainer(BaseTrainer):
         rebuilt.register_hook(record)
         samples.register_hook(lambda gradient: gradient * (ratio * pull / (gradient.norm() + 1e-12)))
 
-    def after_step(self, moment: Moment) -> None:
-        follow(self.average, self.decoder, min(0.995, moment.step / (moment.step + 20)))
+    def after_step(self, progress: Progress) -> None:
+        update_ema(self.average, self.decoder, progress.step, decay=0.995, ramp=20)
 
     def result(self) -> Decoder:
         return self.average

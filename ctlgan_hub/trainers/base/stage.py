@@ -65,6 +65,9 @@ class BaseTrainer(Trainer):
         rows = [pictures, decoder(z_plus, structure), torch.nn.functional.interpolate(parsing, scale_factor=4)]
         return contact_sheet([*rows, decoder(z_plus), decoder(z[0]), decoder(z[1])])
 
+    def results(self) -> list[Encoder | Decoder]:
+        return [self.encoder, self.result()]
+
     def export(self, folder: Path) -> None:
         self.encoder.save_pretrained(folder / "encoder")
         self.result().register_to_config(encoder_fingerprint=self.encoder.fingerprint())

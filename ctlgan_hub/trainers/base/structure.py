@@ -15,7 +15,7 @@ from ctlgan_hub.models.features.weights import read_weights
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.pretrained import RESNET18
 from ctlgan_hub.trainers.base.stage import BaseSettings, BaseTrainer
-from ctlgan_hub.trainers.harness import Moment, Run
+from ctlgan_hub.trainers.harness import Progress, Run
 from ctlgan_hub.trainers.settings import setting
 
 CODE_NOISE = 0.2
@@ -84,9 +84,9 @@ class StructureTrainer(BaseTrainer):
             {"params": [*self.decoder.parameters(), self.log_deviation], "lr": 0.02, **shared},
         ]
 
-    def losses(self, moment: Moment) -> dict[str, Tensor]:
+    def losses(self, progress: Progress) -> dict[str, Tensor]:
         # Batch statistics are frozen for the end of the run, which then sees what inference sees.
-        self.encoder.train(moment.done < 0.7)
+        self.encoder.train(progress.done < 0.7)
         pictures, labels = next(self.batches)
         plain, grey = self.faces.plain, max(self.faces.plain // 4, 1)
         pyramid, code = self.encoder.extract(torch.cat([pictures, luminance(pictures[:grey]).expand(-1, 3, -1, -1)]))
@@ -94,7 +94,7 @@ class StructureTrainer(BaseTrainer):
         w = self.decoder.to_w_plus(z_plus)
         # Half of the plain photos get a stranger's w: where the code has colour, the code decides.
         w = torch.cat([w[: plain // 2].roll(1, 0).detach(), w[plain // 2 :], w[:grey]])
-        level = CODE_NOISE * torch.rand(len(code), 1, 1, 1, device=code.device) * (1 - 0.6 * moment.done)
+        level = CODE_NOISE * torch.rand(len(code), 1, 1, 1, device=code.device) * (1 - 0.6 * progress.done)
         painted, features = self.decoder.fine(code + (level * torch.randn_like(code)).to(code.dtype), w)
 
         top, left = torch.randint(pictures.shape[2] - CROP + 1, (2,)).tolist()

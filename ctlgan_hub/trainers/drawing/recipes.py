@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ctlgan_hub.pretrained import VGG16
 from ctlgan_hub.trainers.drawing.data import DrawingSetSettings
-from ctlgan_hub.trainers.settings import setting
+from ctlgan_hub.trainers.settings import REQUIRED, setting
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,15 @@ PRESETS = {
     "lite": DrawingSettings(steps=3000, batch=2),
     # Goes on from lite's --generator, and gives back the smiles that a long run takes away.
     "lite-finish": DrawingSettings(
-        steps=360, batch=2, seed=1, learning_rate=0.005, adversarial=1.3, content=0.3, detail=0.7, keep_features=25.0
+        generator=REQUIRED,
+        steps=360,
+        batch=2,
+        seed=1,
+        learning_rate=0.005,
+        adversarial=1.3,
+        content=0.3,
+        detail=0.7,
+        keep_features=25.0,
     ),
     "paper": DrawingSettings(
         steps=200_000,  # 200 epochs of 1,000 photos

@@ -22,7 +22,7 @@ from ctlgan_hub.pictures.read import read_picture
 from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
 from ctlgan_hub.pretrained import VGG16
 from ctlgan_hub.trainers.drawing.data import HELD, Drawings, DrawingSetSettings
-from ctlgan_hub.trainers.harness import Moment, Run, Trainer
+from ctlgan_hub.trainers.harness import Progress, Run, Trainer
 from ctlgan_hub.trainers.settings import setting
 
 
@@ -106,10 +106,10 @@ class StyleBankTrainer(Trainer):
     def groups(self) -> list[dict[str, Any]]:
         return [{"params": [p for p in self.bank.parameters() if p.requires_grad], "lr": self.settings.learning_rate}]
 
-    def learning_rate(self, moment: Moment) -> float:
-        return 0.1 ** ((moment.done > 1 / 3) + (moment.done > 5 / 6))
+    def learning_rate(self, progress: Progress) -> float:
+        return 0.1 ** ((progress.done > 1 / 3) + (progress.done > 5 / 6))
 
-    def losses(self, moment: Moment) -> dict[str, Tensor]:
+    def losses(self, progress: Progress) -> dict[str, Tensor]:
         self.bank.train()
         rows = self.drawings.chances.multinomial(min(self.settings.batch, len(self.drawings.files)))
         if self.settings.feature_size:
@@ -125,6 +125,9 @@ class StyleBankTrainer(Trainer):
         if self.settings.feature_size:
             return self.bank.project(self.fixed_views(row)[:, 0])
         return self.bank.features(to_tensor([self.drawings.picture(row)], self.run.device))
+
+    def results(self) -> list[StyleBank]:
+        return [self.bank]
 
     def export(self, folder: Path) -> None:
         self.bank.eval()

@@ -31,7 +31,7 @@ from ctlgan_hub.pictures.tensors import contact_sheet, luminance, to_tensor
 from ctlgan_hub.styles.load import load_base
 from ctlgan_hub.trainers.drawing.data import HELD, Drawings, Photos
 from ctlgan_hub.trainers.drawing.recipes import DrawingSettings
-from ctlgan_hub.trainers.harness import Moment, Run, Trainer, follow
+from ctlgan_hub.trainers.harness import Progress, Run, Trainer, update_ema
 from ctlgan_hub.trainers.settings import as_flag
 
 _PIXEL_WIDTHS = (64, 128, 256)
@@ -164,11 +164,11 @@ class DrawingTrainer(Trainer):
             {"params": [*stem, *others.parameters()], "lr": self.settings.plain_rate, "betas": (0.5, 0.99)},
         ]
 
-    def losses(self, moment: Moment) -> dict[str, Tensor]:
+    def losses(self, progress: Progress) -> dict[str, Tensor]:
         settings = self.settings
         photos, references = next(self.batches)[0], self._references(settings.batch)
         # Mirroring every reference on odd steps is as good as mirroring each at random.
-        mirrored = moment.step % 2 == 1
+        mirrored = progress.step % 2 == 1
         raw = self.generator(photos, references.codes)
         drawn = raw.clamp(-1, 1)
         regions = with_beards(photos, self._parse(photos)) if settings.from_base else None
@@ -176,10 +176,10 @@ class DrawingTrainer(Trainer):
         fake = self._maps(shield(drawn, regions) if settings.keep_features and regions is not None else drawn)
         terms = self._adversarial(real, fake, self.generator.standardise(references.codes))
         terms["range"] = 3 * range_loss(raw / 1.5)
-        if moment.step % settings.cycle_every == 0:
-            terms |= self._cycles(photos[: settings.cycle_batch], drawn[: settings.cycle_batch], moment.done)
+        if progress.step % settings.cycle_every == 0:
+            terms |= self._cycles(photos[: settings.cycle_batch], drawn[: settings.cycle_batch], progress.done)
         if regions is not None:
-            terms |= self._guides(photos, regions, raw, references, mirrored, real, fake, moment.done)
+            terms |= self._guides(photos, regions, raw, references, mirrored, real, fake, progress.done)
         return terms
 
     def _adversarial(self, real: list[Tensor], fake: list[Tensor], codes: Tensor) -> dict[str, Tensor]:
@@ -248,8 +248,8 @@ class DrawingTrainer(Trainer):
             "detail": settings.detail * detail_loss(photos, drawn.expand_as(photos), face),
         }
 
-    def after_step(self, moment: Moment) -> None:
-        follow(self.average, self.generator, min(0.99, moment.step / (moment.step + 15)))
+    def after_step(self, progress: Progress) -> None:
+        update_ema(self.average, self.generator, progress.step, decay=0.99, ramp=15)
 
     def preview(self) -> Image.Image:
         """A row for each of several references, spread over the training set, under a row of photos."""
@@ -260,6 +260,9 @@ class DrawingTrainer(Trainer):
             drawn = self.average(self.shown, code.expand(len(self.shown), -1), seed=0)
             rows.append(torch.cat([drawing, drawn]).expand(-1, 3, -1, -1))
         return contact_sheet(rows)
+
+    def results(self) -> list[DrawingGenerator]:
+        return [self.average]
 
     def export(self, folder: Path) -> None:
         self.average.save_pretrained(folder / "generator")

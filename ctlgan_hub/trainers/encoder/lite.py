@@ -14,7 +14,7 @@ from ctlgan_hub.losses.inversion import path1_loss, path2_loss, z_predict_loss
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.features.arcface import ARCFACE_FILE
 from ctlgan_hub.trainers.base.stage import BaseSettings, BaseTrainer
-from ctlgan_hub.trainers.harness import Moment, Run
+from ctlgan_hub.trainers.harness import Progress, Run
 from ctlgan_hub.trainers.settings import setting
 
 
@@ -35,9 +35,9 @@ class EncoderSettings(BaseSettings):
     )
     arcface: str = setting("", "ArcFace IR-SE50 weights, for the identity loss and a new encoder's start ('': neither)")
 
-    def sampled(self, moment: Moment) -> int:
+    def sampled(self, progress: Progress) -> int:
         """How many of the decoder's own samples join the photos of this step, for path 2."""
-        return 0 if moment.done < self.dual_from else max(self.batch // 2, 1)
+        return 0 if progress.done < self.dual_from else max(self.batch // 2, 1)
 
     def refuse(self, *names: str) -> None:
         """Stop if any of these settings, which the architecture would ignore, was changed."""
@@ -86,9 +86,9 @@ class EncoderTrainer(BaseTrainer):
         parameters = list(self.encoder.sub_encoder.parameters())
         return [{"params": parameters, "lr": self.settings.learning_rate, "betas": (0.9, 0.99), "clip": 1.0}]
 
-    def losses(self, moment: Moment) -> dict[str, Tensor]:
+    def losses(self, progress: Progress) -> dict[str, Tensor]:
         pictures = next(self.batches)[0]
-        count, sampled = self.faces.plain, self.settings.sampled(moment)
+        count, sampled = self.faces.plain, self.settings.sampled(progress)
         z = torch.randn(sampled, self.decoder.config.latent_size, device=pictures.device)
         if sampled:
             pictures = torch.cat([self.decoder(z).clamp(-1, 1), pictures])  # path 2a

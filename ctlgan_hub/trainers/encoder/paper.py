@@ -19,7 +19,7 @@ from ctlgan_hub.styles.base import Base
 from ctlgan_hub.trainers.data import Faces
 from ctlgan_hub.trainers.encoder.lite import EncoderSettings
 from ctlgan_hub.trainers.encoder.start import read_arcface, starting_encoder
-from ctlgan_hub.trainers.harness import Moment, Run, Trainer
+from ctlgan_hub.trainers.harness import Progress, Run, Trainer
 
 FEATURE_WEIGHT = 0.1
 WARM_UP_STEPS = 200
@@ -58,12 +58,12 @@ class PaperEncoderTrainer(Trainer):
         parameters = [p for p in self.encoder.parameters() if p.requires_grad]
         return [{"params": parameters, "lr": self.settings.learning_rate}]
 
-    def learning_rate(self, moment: Moment) -> float:
+    def learning_rate(self, progress: Progress) -> float:
         """The paper's constant rate, after a short rise that lets Adam's moments settle."""
-        return min(1.0, (moment.step + 1) / WARM_UP_STEPS)
+        return min(1.0, (progress.step + 1) / WARM_UP_STEPS)
 
-    def losses(self, moment: Moment) -> dict[str, Tensor]:
-        pictures, sampled = next(self.batches)[0], self.settings.sampled(moment)
+    def losses(self, progress: Progress) -> dict[str, Tensor]:
+        pictures, sampled = next(self.batches)[0], self.settings.sampled(progress)
         z = torch.randn(sampled, self.decoder.config.latent_size, device=pictures.device)
         if sampled:
             pictures = torch.cat([resized(self.decoder(z), SIZE).clamp(-1, 1), pictures])  # path 2a
@@ -113,6 +113,9 @@ class PaperEncoderTrainer(Trainer):
         latents, structure = self.encoder.eval()(pictures)
         rows = [pictures, self._render(latents)]
         return contact_sheet(rows if structure is None else [*rows, self._render(latents, structure)])
+
+    def results(self) -> list[Any]:
+        return [self.encoder, self.decoder]
 
     def export(self, folder: Path) -> None:
         self.decoder.register_to_config(encoder_fingerprint=None)  # the encoder has changed since it was paired
