@@ -1,24 +1,31 @@
 """The one reader for photos, exemplars and training pictures."""
 
 import io
+import logging
 import os
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any, cast
 
+import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from ctlgan_hub.errors import PictureError
+from ctlgan_hub.pictures import levels
 
 register_heif_opener()
+logger = logging.getLogger(__name__)
 
 MAX_PIXELS = 100_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")
 _SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in (*FORMATS, "MPO")}
 
 _DRAFT_SIDE = 2000
+_LONGEST_PATH = 1024  # a longer text is probably a picture in base64, which no message should hold
+_Bytes = bytes | bytearray | memoryview
 
 
 class Photo:
@@ -28,29 +35,38 @@ class Photo:
     needs more, and only the parts have their colours converted.
     """
 
-    def __init__(self, source: str | os.PathLike[str] | Image.Image, draft: bool = True) -> None:
-        self.name, self._source = name_of(source), source
+    def __init__(self, source: "Source", draft: bool = True) -> None:
+        self.name = name_of(source)
+        with _naming_faults(self.name):
+            self._source = _rereadable(source)
         self._decode(draft)
 
     def _decode(self, draft: bool) -> None:
         with _naming_faults(self.name):
-            if isinstance(self._source, Image.Image):
-                self._take(self._source, draft=False)
+            if isinstance(source := self._source, Image.Image):
+                self._take(source, draft=False)
                 return
-            with Image.open(self._source, formats=FORMATS) as picture:
+            with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as picture:
                 self._take(picture, draft)
 
     def _take(self, picture: Image.Image, draft: bool) -> None:
         width, height = picture.size
         if width * height > MAX_PIXELS:
             raise Image.DecompressionBombError
+        if not width * height:
+            raise ValueError("it has no pixels")
         fitting = [n for n in (1, 2, 4) if max(width, height) >= n * _DRAFT_SIDE and width % n == height % n == 0]
         self._shrink = max(fitting, default=1) if draft and picture.format in ("JPEG", "MPO") else 1
         if self._shrink > 1:
             picture.draft(None, (width // self._shrink, height // self._shrink))
             self._shrink = width // picture.width
-        profile, self._pixels = picture.info.get("icc_profile"), _flattened(ImageOps.exif_transpose(picture))
-        self._colours = _to_srgb(profile, self._pixels.mode) if profile else None
+        profile = levels.profile_of(picture)
+        self._pixels = levels.flattened(ImageOps.exif_transpose(picture), getattr(picture, "tag_v2", {}))
+        try:
+            self._colours = levels.to_srgb(profile, self._pixels.mode) if profile else None
+        except (OSError, TypeError, ValueError, ImageCms.PyCMSError):
+            logger.warning("the colour profile of %s is damaged, so it is read without one", self.name)
+            self._colours = None
         self.size = (self._shrink * self._pixels.width, self._shrink * self._pixels.height)
 
     def resize(
@@ -72,21 +88,24 @@ class Photo:
 
 
 Picture = Image.Image | Photo
-Source = str | os.PathLike[str] | Picture
+Source = str | os.PathLike[str] | _Bytes | IO[bytes] | np.ndarray | Picture
 
 
 def name_of(source: Source) -> str:
-    """What to call a picture in a message."""
-    if isinstance(source, Image.Image):
-        return str(getattr(source, "filename", "") or "the picture")
-    return source.name if isinstance(source, Photo) else os.fspath(source)
+    """What to call a picture in a message: its path if it has one, and never its contents."""
+    name: object = getattr(source, "filename", None) or getattr(source, "name", None)
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+    if isinstance(name, str) and 0 < len(name) <= _LONGEST_PATH:
+        return name
+    return "the array" if isinstance(source, np.ndarray) else "the picture"
 
 
 def list_pictures(sources: Source | Iterable[Source]) -> list[Source]:
     """Replace each folder with the pictures in it, by name. Hidden files and other kinds of file are passed over."""
     found: list[Source] = []
-    for source in [sources] if isinstance(sources, str | os.PathLike | Picture) else sources:
-        if isinstance(source, Picture) or not Path(source).is_dir():
+    for source in cast(Iterable[Source], sources if _is_several(sources) else [sources]):
+        if not isinstance(source, str | os.PathLike) or not os.path.isdir(source):  # noqa: PTH112 (Path's can raise)
             found.append(source)
             continue
         files = [p for p in Path(source).iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith(".")]
@@ -107,6 +126,31 @@ def open_photo(source: Source) -> Photo:
     return source if isinstance(source, Photo) else Photo(source)
 
 
+def _is_several(sources: object) -> bool:
+    """Text, bytes, files and arrays are iterable too. An array is several if it is a stack of pictures, or of paths."""
+    if isinstance(sources, np.ndarray):
+        return sources.ndim == 4 or (sources.ndim == 1 and sources.dtype.kind in "OU")
+    return isinstance(sources, Iterable) and not isinstance(sources, str | _Bytes) and not hasattr(sources, "read")
+
+
+def _rereadable(source: Any) -> str | os.PathLike[str] | bytes | Image.Image:
+    """A form that can be decoded again, after the caller has closed its file or reused its buffer."""
+    if isinstance(source, str | os.PathLike | Image.Image):
+        return source
+    if isinstance(source, _Bytes):
+        return bytes(source)
+    if isinstance(source, np.ndarray):
+        return levels.from_array(source)
+    if isinstance(source, io.TextIOBase):
+        raise TypeError("it is open as text: open it with 'rb'")
+    if not hasattr(source, "read"):
+        kinds = "a path, bytes, a binary file, a numpy array or a PIL image"
+        raise TypeError(f"its type is {type(source).__name__}, and a picture is {kinds}")
+    with suppress(AttributeError, OSError):  # a pipe or a download cannot go back
+        source.seek(0)
+    return bytes(source.read())
+
+
 @contextmanager
 def _naming_faults(name: str) -> Iterator[None]:
     try:
@@ -120,21 +164,3 @@ def _naming_faults(name: str) -> Iterator[None]:
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, ImageCms.PyCMSError) as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split())
         raise PictureError(f"cannot read {name}: {cause}") from error
-
-
-def _flattened(picture: Image.Image) -> Image.Image:
-    """In 8-bit grey, RGB or CMYK, over white."""
-    if picture.mode.startswith("I"):
-        picture = picture.convert("I").point(lambda level: level / 257 + 0.5).convert("L")
-    alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
-    if picture.mode not in ("RGB", "CMYK"):
-        picture = picture.convert("L" if picture.mode in ("1", "L", "LA") else "RGB")
-    return picture if alpha is None else Image.composite(picture, Image.new(picture.mode, picture.size, "white"), alpha)
-
-
-def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    theirs = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-    # Editors leave the colour profile in place when they convert a picture to grey.
-    if theirs.profile.xcolor_space.strip() != {"L": "GRAY"}.get(mode, mode):
-        return None
-    return ImageCms.buildTransform(theirs, ImageCms.createProfile("sRGB"), mode, "RGB")

@@ -1,11 +1,15 @@
 """A file as people save it gives the pixels of a clean one, or a message that names the cause."""
 
+import base64
+import io
+import os
+import re
 import struct
 import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from ctlgan_hub import DrawingPipeline, PictureError, read_exemplars
 from ctlgan_hub.pictures.read import Photo, list_pictures, read_picture
@@ -186,7 +190,9 @@ def test_photos_exemplars_and_references_are_read_alike(sketch, faces_folder, tm
         lambda source: read_exemplars(source, aligned=True)[0].face.crop.tobytes(),
         DrawingPipeline.from_pretrained().encode_reference,
     ):
-        assert list(use(file)) == list(use(face))
+        expected = list(use(face))
+        for source in (file, file.read_bytes(), io.BytesIO(file.read_bytes()), np.asarray(face)):
+            assert list(use(source)) == expected
 
 
 @pytest.mark.parametrize("width", [4000, 4001])
@@ -203,3 +209,126 @@ def test_parts_of_a_large_jpeg_match_those_of_the_whole(astronaut, tmp_path, ori
     assert photo.size == large.size
     for size, box in (((300, 100), (1000, 100, 2500, 600)), ((100, 100), (3900, 500, 4000, 600))):
         assert error(*(x.resize(size, Image.Resampling.LANCZOS, box, 2.0) for x in (photo, large))) < 3
+
+
+def grey_tiff(size, data, bits, white_is_zero=False, sample_format=1):
+    tags = {256: size[0], 257: size[1], 258: bits, 262: int(not white_is_zero), 273: 8, 279: len(data)}
+    entries = [struct.pack("<HHIHxx", tag, 3, 1, value) for tag, value in (tags | {339: sample_format}).items()]
+    return b"II*\0" + struct.pack("<I", 8 + len(data)) + data + struct.pack("<H", 7) + b"".join(entries) + bytes(4)
+
+
+@pytest.mark.parametrize("white_is_zero", [False, True])
+@pytest.mark.parametrize(("kind", "white", "sample_format"), [("u1", 255, 1), ("<u2", 65535, 1), ("<f4", 1, 3)])
+def test_a_grey_tiff_of_any_depth_and_polarity(clean, kind, white, sample_format, white_is_zero):
+    grey = np.asarray(clean.convert("L"), float)
+    stored = ((255 - grey if white_is_zero else grey) * white / 255).astype(kind)
+    tiff = grey_tiff(clean.size, stored.tobytes(), 8 * stored.itemsize, white_is_zero, sample_format)
+    assert error(read_picture(tiff), clean.convert("L")) == 0
+
+
+def test_a_12_bit_tiff_reaches_white():
+    assert np.asarray(read_picture(grey_tiff((4, 1), bytes.fromhex("000555aaafff"), 12)))[0, :, 0].tolist() == [
+        0,
+        85,
+        170,
+        255,
+    ]
+
+
+def test_a_16_bit_png_with_a_clear_level():
+    Image.fromarray(np.uint16([[0, 257, 5140]])).save(file := io.BytesIO(), "PNG", transparency=5140)
+    assert np.asarray(read_picture(file))[0, :, 0].tolist() == [0, 1, 255]
+
+
+def test_a_lab_tiff(clean):
+    clean.convert("LAB").save(file := io.BytesIO(), "TIFF")
+    assert error(read_picture(file), clean) < 2
+
+
+@pytest.mark.parametrize(
+    ("stored", "sample_format", "message"),
+    [
+        (np.int16([0, 900]), 2, "signed or 32-bit"),
+        (np.uint32([0, 900]), 1, "signed or 32-bit"),
+        (np.float32([0, 255]), 3, "from 0 to 255, and not from 0 to 1"),
+        (np.float32([0, np.nan]), 3, "nan"),
+    ],
+)
+def test_a_tiff_with_no_known_white_is_refused_by_name(stored, sample_format, message):
+    with pytest.raises(PictureError, match=message):
+        read_picture(grey_tiff((2, 1), stored.tobytes(), 8 * stored.itemsize, sample_format=sample_format))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tiff", "webp"])
+def test_a_damaged_profile_is_named_and_the_pixels_are_read(clean, tmp_path, caplog, suffix):
+    whole = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    for profile in (b"not a profile", whole[:300], whole.replace(b"rXYZ", b"....")):
+        caplog.clear()
+        clean.save(tmp_path / f"a.{suffix}", icc_profile=profile, **({} if suffix == "tiff" else {"quality": 98}))
+        assert error(read_picture(tmp_path / f"a.{suffix}"), clean) < 5 and f"a.{suffix}" in caplog.text
+
+
+def numbered(kind, colour, primaries, curve):
+    """A file that names its colour space by numbers, and holds no profile."""
+    picture, file, chunks = Image.new("RGB", (64, 64), colour), io.BytesIO(), PngImagePlugin.PngInfo()
+    chunks.add(b"cICP", bytes([primaries, curve, 0, 1]))
+    picture.save(file, kind, quality=100, pnginfo=chunks)
+    return re.sub(rb"(?s)(?<=colrnclx)....", lambda _: bytes([0, primaries, 0, curve]), file.getvalue())
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF", "PNG"])
+def test_a_colour_space_named_by_numbers(kind):
+    """The colours are sRGB's pure red in sRGB, Display P3 and BT.2020."""
+    for primaries, colour in ((1, (255, 0, 0)), (12, (234, 51, 35)), (9, (208, 74, 34))):
+        file = numbered(kind, colour, primaries, 13)
+        for source in (file, Image.open(io.BytesIO(file))):
+            assert error(read_picture(source), Image.new("RGB", (64, 64), "red")) < 5
+    with pytest.raises(PictureError, match=r"HDR picture \(PQ\)"):
+        read_picture(numbered(kind, "grey", 9, 16))
+
+
+def test_every_form_of_a_picture_is_one_picture(clean, tmp_path):
+    clean.save(file := tmp_path / "a.png")
+    data, array = file.read_bytes(), np.asarray(clean)
+    (just_written := io.BytesIO()).write(data)
+    reading, writing = os.pipe()
+    os.write(writing, data)
+    os.close(writing)
+    arrays = array, array / 255, array.astype(">u2") * 257, np.asarray(clean.convert("RGBA")), np.asfortranarray(array)
+    with file.open("rb") as opened, os.fdopen(reading, "rb") as pipe:
+        for source in (data, bytearray(data), memoryview(data), just_written, opened, pipe, *arrays):
+            [listed] = list_pictures(source)
+            assert error(read_picture(listed), clean) == 0
+    for grey in (array[:, :, 0], array[:, :, :1]):
+        assert error(read_picture(grey), clean.getchannel(0)) == 0
+    for several in ([data, array], np.stack([array, array]), np.array([str(file)] * 2)):
+        assert [error(read_picture(x), clean) for x in list_pictures(several)] == [0, 0]
+
+
+def test_a_large_jpeg_is_decoded_again_after_its_file_is_closed():
+    with io.BytesIO() as file:
+        Image.new("RGB", (4000, 16), "white").save(file, "JPEG")
+        photo = Photo(file)
+    assert read_picture(photo).getpixel((3999, 15)) == (255, 255, 255)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (b"secret" * 99, "not a picture"),
+        (io.BytesIO(b"secret"), "not a picture"),
+        (io.StringIO("secret"), "'rb'"),
+        (base64.b64encode(b"secret" * 999).decode(), "cannot read the picture"),
+        (np.zeros((3, 8, 8), np.uint8), r"shape is \(3, 8, 8\)"),
+        (np.zeros((0, 8, 3), np.uint8), "shape"),
+        (np.zeros((8, 8, 3), np.int64), "int64"),
+        (np.full((8, 8, 3), 200.0), "not from 0 to 1"),
+        (Image.new("RGB", (0, 0)), "no pixels"),
+        (None, "NoneType"),
+    ],
+    ids=range(10),
+)
+def test_what_is_not_a_picture_gets_a_short_line_without_its_contents(source, message):
+    with pytest.raises(PictureError, match=message) as refusal:
+        read_picture(*list_pictures(source))
+    assert len(str(refusal.value)) < 160 and "secret" not in str(refusal.value)
