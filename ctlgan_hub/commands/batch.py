@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ctlgan_hub.commands import outputs
+from ctlgan_hub.commands import device, outputs
 from ctlgan_hub.errors import CtlganError, PictureError
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photos", nargs="+", metavar="PHOTO_OR_FOLDER")
     outputs.add_arguments(parser)
     parser.add_argument("--aligned", action="store_true", help="the photos are aligned faces: skip detection")
+    device.add_argument(parser)
 
 
 class Job:

@@ -29,7 +29,7 @@ def run(flags: argparse.Namespace) -> None:
     job = batch.Job(flags, (flags.reference, flags.blend_with), ".svg" if svg else ".png")
     from ctlgan_hub import DrawingPipeline
 
-    pipeline = DrawingPipeline.from_pretrained(flags.model)
+    pipeline = DrawingPipeline.from_pretrained(flags.model, flags.device)
     code = pipeline.encode_reference(flags.reference, flags.blend_with, flags.blend)
     job.run(
         lambda photo: pipeline.prepare(photo, flags.aligned),

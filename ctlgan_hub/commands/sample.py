@@ -2,7 +2,7 @@
 
 import argparse
 
-from ctlgan_hub.commands import outputs
+from ctlgan_hub.commands import device, outputs
 from ctlgan_hub.errors import CtlganError
 
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-n", "--count", type=int, help="how many pictures (default: 8, or 1 if -o names a file)")
     add("--seed", type=int, default=0, help="of the first picture; the next has one more (default: 0)")
     add("--truncation", type=float, default=0.7, help="from 0, the average picture, to 1, full variety (default: 0.7)")
+    device.add_argument(parser)
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -29,7 +30,7 @@ def run(flags: argparse.Namespace) -> None:
         output.check(file)
     from ctlgan_hub import sample
 
-    pictures = sample(flags.style, files, flags.truncation, base=flags.base)
+    pictures = sample(flags.style, files, flags.truncation, base=flags.base, device=flags.device)
     for file, picture in zip(files.values(), pictures, strict=True):
         output.write(picture, file)
         print(file, flush=True)

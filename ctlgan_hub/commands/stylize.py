@@ -34,7 +34,7 @@ def run(flags: argparse.Namespace) -> None:
 
     look = Look(flags.strength, flags.shape, flags.keep_colours, None, flags.blend, flags.seed, flags.w_scale)
     style = flags.style or (None if flags.base else "sketch")
-    pipeline = PortraitPipeline.from_style(style, base=flags.base, inversion=bases.inversion(flags))
+    pipeline = PortraitPipeline.from_style(style, flags.device, base=flags.base, inversion=bases.inversion(flags))
     if flags.blend_with:
         look = replace(look, blend_with=pipeline.companion(flags.blend_with))
     job.run(

@@ -12,7 +12,7 @@ from diffusers.utils import BaseOutput
 from PIL import Image
 from torch import Tensor
 
-from ctlgan_hub.devices import best_device, fast_precision
+from ctlgan_hub.devices import choose_device, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError, PictureError
 from ctlgan_hub.faces.paper import prepare_drawing
 from ctlgan_hub.models.drawing.generator import BUILT_IN, DrawingGenerator
@@ -60,7 +60,7 @@ class DrawingPipeline(FacePipeline):
         cls, source: str | os.PathLike[str] | None = None, device: torch.device | str | None = None, **options: Any
     ) -> "DrawingPipeline":
         """Open the built-in model, or a folder or Hub repo from `train_drawing.py` or `save_pretrained`."""
-        return super().from_pretrained(source or BUILT_IN, **options).to(device or best_device())
+        return super().from_pretrained(source or BUILT_IN, **options).to(choose_device(device))
 
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
         """Upload both models as a new tagged version, private unless `private=False`."""

@@ -12,7 +12,7 @@ from diffusers.utils import BaseOutput
 from PIL import Image
 from torch import Tensor
 
-from ctlgan_hub.devices import best_device, compute_dtype, fast_precision
+from ctlgan_hub.devices import choose_device, compute_dtype, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned, ffhq_transform
 from ctlgan_hub.faces.paste import head_mask, paste
@@ -100,7 +100,7 @@ class PortraitPipeline(FacePipeline):
         `base` reads the photos for a style that does not bring its own; alone, it gives its reconstructions.
         """
         decoder = load_style(style, base, **options)
-        pipeline = cls(decoder.encoder, decoder).to(device or best_device())
+        pipeline = cls(decoder.encoder, decoder).to(choose_device(device))
         pipeline.inversion = inversion
         return pipeline
 

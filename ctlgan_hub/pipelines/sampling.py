@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import torch
 from PIL import Image
 
-from ctlgan_hub.devices import best_device, fast_precision
+from ctlgan_hub.devices import choose_device, fast_precision
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.pictures.tensors import to_pictures
 from ctlgan_hub.pipelines.look import Look
@@ -30,7 +30,7 @@ def sample(
     """
     if not 0 <= truncation <= 1:
         raise CtlganError(f"truncation must be from 0 to 1, not {truncation}")
-    decoder = load_style(style, base).to(device or best_device())
+    decoder = load_style(style, base).to(choose_device(device))
     mean = decoder.typical_latents()[1].mean(0)
     for look in (Look(seed=seed) for seed in seeds):
         # The noise maps take the seed itself, and must not repeat z.

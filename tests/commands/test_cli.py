@@ -80,6 +80,15 @@ def test_an_output_carries_no_metadata(faces_folder, tmp_path, command):
     assert not output.getexif() and list(output.info) == ["Software"]
 
 
+@pytest.mark.parametrize("command", ["stylize PHOTO", "draw PHOTO --entry 0", "sample"])
+@pytest.mark.parametrize("device", ["gpu", "cuda:99"])
+def test_a_device_that_is_not_here_is_one_line(faces_folder, tmp_path, command, device):
+    words = [f"{faces_folder}/0.png" if word == "PHOTO" else word for word in command.split()]
+    with pytest.raises(SystemExit, match=rf"^error: there is no device '{device}' here; this machine has cpu.*\Z"):
+        main([*words, "--device", device, "-o", str(tmp_path / "out")])
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_missing_photo_is_one_line(tmp_path):
     with pytest.raises(SystemExit, match=r"error: .*nobody\.jpg does not exist"):
         main(["stylize", str(tmp_path / "nobody.jpg"), "-o", str(tmp_path)])
