@@ -1,4 +1,4 @@
-"""Turn a public StyleGAN2 or pSp checkpoint into a base."""
+"""Turn a public StyleGAN2, pSp or e4e checkpoint into a base."""
 
 import argparse
 from pathlib import Path
@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("checkpoint", metavar="FILE_OR_HUB_FILE", help="a .pt file, or one on the Hub as org/name/path/to/file.pt")
     add("-o", "--output", type=Path, required=True, metavar="DIR")
     add("--no-faces", action="store_true", help="it draws something other than aligned faces, such as cats or churches")
-    add("--space", choices=("z", "w"), default="z", help="whether a pSp encoder gives Z+ or W+ (default: z)")
+    add("--space", choices=("z", "w"), help="whether the encoder gives Z+ or W+ (default: z, or w for e4e)")
     add("--credit", help="for the card: where the checkpoint comes from, and its terms")
     add("--overwrite", action="store_true", help="replace the model that is in DIR")
 

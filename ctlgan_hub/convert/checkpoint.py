@@ -17,14 +17,14 @@ from ctlgan_hub.styles.base import Base
 
 
 def convert_checkpoint(
-    source: str | os.PathLike[str], *, faces: bool = True, space: Space = "z", token: str | None = None
+    source: str | os.PathLike[str], *, faces: bool = True, space: Space | None = None, token: str | None = None
 ) -> Base:
-    """Read a rosinality-format StyleGAN2 or a pSp checkpoint. The architecture comes from its tensors.
+    """Read a rosinality-format StyleGAN2 or a pSp or e4e checkpoint. The architecture comes from its tensors.
 
     Args:
         source: A file, or a Hub file as `org/name/path/to/file`.
         faces: Whether the generator draws aligned faces.
-        space: Whether a pSp encoder gives z+ or w+, which its tensors do not tell.
+        space: Whether the encoder gives z+ or w+, which its tensors do not tell. By default, pSp's z+ and e4e's w+.
         token: For a private Hub repo.
 
     Example:
@@ -42,7 +42,7 @@ def convert_checkpoint(
     return base
 
 
-def _base_of(checkpoint: Mapping[Any, Any], space: Space) -> Base:
+def _base_of(checkpoint: Mapping[Any, Any], space: Space | None) -> Base:
     flat = _tensors(checkpoint.get("state_dict", checkpoint))
     places = (_tensors(checkpoint.get("g_ema")), _tensors(checkpoint.get("g")), _under("decoder.", flat), flat)
     generator = next((state for state in places if "input.input" in state), None)
@@ -50,17 +50,21 @@ def _base_of(checkpoint: Mapping[Any, Any], space: Space) -> Base:
         raise ModelError("it holds no StyleGAN2 generator under g_ema, g or state_dict's decoder")
     decoder = decoder_from_rosinality(generator)
     if encoder := _under("encoder.", flat):
-        decoder.pair_with(encoder_from_psp(encoder, _latent_average(checkpoint), space))
+        kind = _options(checkpoint).get("encoder_type")
+        decoder.pair_with(encoder_from_psp(encoder, _latent_average(checkpoint), space, kind))
     discriminator = _tensors(checkpoint.get("d"))
     return Base(decoder, discriminator_from_rosinality(discriminator) if discriminator else None)
 
 
 def _latent_average(checkpoint: Mapping[Any, Any]) -> Tensor | None:
     """What pSp adds to its encoder's output, unless its options say that it did not."""
-    options, average = checkpoint.get("opts"), checkpoint.get("latent_avg")
-    options = vars(options) if isinstance(options, Namespace) else options
-    added = options.get("start_from_latent_avg", True) if isinstance(options, dict) else True
+    average, added = checkpoint.get("latent_avg"), _options(checkpoint).get("start_from_latent_avg", True)
     return average if added and isinstance(average, Tensor) else None
+
+
+def _options(checkpoint: Mapping[Any, Any]) -> dict[str, Any]:
+    options = checkpoint.get("opts")
+    return vars(options) if isinstance(options, Namespace) else options if isinstance(options, dict) else {}
 
 
 def _tensors(state: object) -> dict[str, Tensor]:

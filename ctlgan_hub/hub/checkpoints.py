@@ -16,9 +16,9 @@ from ctlgan_hub.hub.pull import hub_errors, split_id
 _HUB_FILE = re.compile(r"(\w[^/]*/[^/:]+)[/:](.+)")
 _NVIDIA_MODULES = (b"dnnlib", b"torch_utils.persistence")
 _NVIDIA = (
-    "{} is an NVIDIA pickle, which runs code when it is opened. If you trust it, turn it into a .pt file with "
-    "`python convert_weight.py --repo PATH_TO_NVLABS_STYLEGAN2 FILE.pkl` from rosinality/stylegan2-pytorch, and "
-    "convert that"
+    "{} is an NVIDIA pickle, which runs code when it is opened. If you trust it, make a .pt file of it, and convert "
+    "that. For a TensorFlow StyleGAN2, use convert_weight.py from rosinality/stylegan2-pytorch; for one from "
+    "stylegan2-ada-pytorch, export_weights.py from dvschultz/stylegan2-ada-pytorch. StyleGAN3 cannot be converted"
 )
 
 

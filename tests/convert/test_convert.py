@@ -12,7 +12,7 @@ from huggingface_hub import ModelCard
 from ctlgan_hub import ModelError, convert_checkpoint, open_base
 from ctlgan_hub.cli import main
 from ctlgan_hub.convert import checkpoint as reading
-from tests.support.checkpoints import generator_1024, rosinality
+from tests.support.checkpoints import generator_1024, psp_1024, rosinality
 from tests.support.hub_server import Repo, hub  # noqa: F401
 
 
@@ -77,6 +77,21 @@ def test_the_average_latent_is_added_unless_psp_did_not():
         assert (reading._latent_average({"opts": options, "latent_avg": average}) is average) == added
 
 
+@torch.no_grad()
+def test_e4e_adds_its_first_latent_to_the_others_and_gives_w(convert):
+    checkpoint, photo = psp_1024(), torch.randn(1, 3, 256, 256)
+    psp, e4e = (
+        convert(checkpoint | {"opts": {"encoder_type": kind}}).encoder
+        for kind in ("GradualStyleEncoder", "Encoder4Editing")
+    )
+    expected = psp(photo).z_plus
+    expected[:, 1:] += (expected - checkpoint["latent_avg"])[:, :1]
+    torch.testing.assert_close(e4e(photo).z_plus, expected)
+    assert (psp.config.space, e4e.config.space) == ("z", "w")
+    with pytest.raises(ModelError, match="its encoder is a 'SingleStyleCodeEncoder'"):
+        convert(checkpoint | {"opts": Namespace(encoder_type="SingleStyleCodeEncoder")})
+
+
 class Trap:
     def __init__(self, file):
         self.file = file
@@ -101,6 +116,7 @@ def test_no_code_in_a_pickle_runs(tmp_path):
     [
         ("ffhq.pkl", b"", "NVIDIA pickle.*convert_weight.py"),
         ("renamed.pt", b"\x80\x03cdnnlib.tflib.network\nNetwork\n.", "NVIDIA pickle.*convert_weight.py"),
+        ("ada.pt", b"\x80\x03ctorch_utils.persistence\n_reconstruct\n.", "NVIDIA pickle.*export_weights.py"),
         ("empty.pt", b"", "damaged"),
         ("page.pt", b"<html>Quota exceeded</html>", "damaged"),
         ("missing.pt", None, "is not a file"),

@@ -24,6 +24,20 @@ def generator_1024():
     return _dimmed({"g_ema": {name.removeprefix("decoder."): x for name, x in state.items()}})
 
 
+def psp_1024():
+    """The Z+ checkpoint, with its encoder: a quarter as wide, but for the latents."""
+    layout = {name: x for name, x in layout_of("psp_zplus_1024").items() if name.startswith("state_dict/encoder.")}
+    for name, entry in layout.items():
+        if ".styles." in name:
+            entry["shape"][:2] = [LATENT] * len(entry["shape"][:2])
+            if name.endswith("convs.0.weight"):
+                entry["shape"][1] = 128
+        else:
+            entry["shape"] = [n // 4 if n > 3 else n for n in entry["shape"]]
+    state = narrow("psp_zplus_1024", "state_dict/decoder.")["state_dict"] | rebuild(layout)["state_dict"]
+    return {"state_dict": state} | narrow("psp_zplus_1024", "latent_avg")
+
+
 def fine_tuned(checkpoint):
     return {"g_ema": {name: x + 0.1 if name.startswith("to_rgb1") else x for name, x in checkpoint["g_ema"].items()}}
 

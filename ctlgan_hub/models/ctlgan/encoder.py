@@ -42,7 +42,7 @@ class Encoder(HubModel):
         transformer_depth: Layers of the sub-encoder, of whatever kind.
         latent_count: Vectors in z+.
         latent_size: Length of each.
-        architecture: `lite`, or the sub-encoder on pSp's pyramid: `psp`, `linear`, `attention` or `transformer`.
+        architecture: `lite`, or a sub-encoder on pSp's pyramid: `psp`, `e4e`, `linear`, `attention`, `transformer`.
         space: Whether the latents go before the decoder's mapping network, `z`, or after it, `w`.
         stage_depth: Units in each stage of pSp's backbone.
 

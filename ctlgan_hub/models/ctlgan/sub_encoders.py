@@ -1,4 +1,4 @@
-"""The sub-encoders that CtlGAN's appendix D.2 compares, and pSp's own."""
+"""The sub-encoders that CtlGAN's appendix D.2 compares, and those of pSp and e4e."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,6 +19,14 @@ class Separate(nn.ModuleList):
 
     def forward(self, tokens: Tensor) -> Tensor:
         return torch.stack([module(token) for module, token in zip(self, tokens.unbind(1), strict=True)], 1)
+
+
+class Offsets(Separate):
+    """As in e4e (Tov et al. 2021): the first token gives one latent, and each other an offset from it."""
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        latents = super().forward(tokens)
+        return torch.cat([latents[:, :1], latents[:, :1] + latents[:, 1:]], 1)
 
 
 class Attention(nn.Module):
@@ -50,6 +58,10 @@ def _psp(count: int, size: int, depth: int) -> nn.Module:
     return Separate(EqualisedLinear(size, size) for _ in range(count))
 
 
+def _e4e(count: int, size: int, depth: int) -> nn.Module:
+    return Offsets(EqualisedLinear(size, size) for _ in range(count))
+
+
 def _linear(count: int, size: int, depth: int) -> nn.Module:
     return Separate(
         nn.Sequential(*(layer for _ in range(depth) for layer in (EqualisedLinear(size, size), nn.LeakyReLU(SLOPE))))
@@ -67,6 +79,7 @@ def _transformer(count: int, size: int, depth: int) -> nn.Module:
 
 MIXERS: dict[str, Callable[[int, int, int], nn.Module]] = {
     "psp": _psp,
+    "e4e": _e4e,
     "linear": _linear,
     "attention": _attention,
     "transformer": _transformer,
