@@ -130,6 +130,7 @@ class DrawingPipeline(FacePipeline):
         grey = drawing.convert("L").resize([side * _TRACE_SCALE for side in drawing.size], Image.Resampling.LANCZOS)  # type: ignore[arg-type]
         step, file = 255 / (_TRACE_GREYS - 1), io.BytesIO()
         grey.point(lambda level: round(step * round(level / step))).convert("RGB").save(file, "PNG")
-        return vtracer.convert_raw_image_to_svg(
-            file.getvalue(), "png", filter_speckle=4, color_precision=8, layer_difference=8, path_precision=1
-        )
+        # By position, since vtracer 0.6.15 crashes Python 3.14 on any keyword. None is its default.
+        speckle, colour_bits, layer_difference, decimals = 4, 8, 8, 1
+        options = None, None, None, speckle, colour_bits, layer_difference, None, None, None, None, decimals
+        return vtracer.convert_raw_image_to_svg(file.getvalue(), "png", *options)
