@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ctlgan_hub import Decoder, DrawingPipeline, pretrained
 from ctlgan_hub.errors import CtlganError, exit_on_error
-from ctlgan_hub.files import staged_models
 from ctlgan_hub.hub.facts import recipe_of
+from ctlgan_hub.hub.folders import staged_models
 from ctlgan_hub.models.ctlgan.decoder import holds_base
 from ctlgan_hub.models.drawing.generator import BUILT_IN
 from ctlgan_hub.models.hub import HubModel

@@ -38,13 +38,13 @@ def run(flags: argparse.Namespace) -> None:
     for exemplar in list_exemplars(flags.exemplars):
         read_picture(exemplar)  # a bad file is refused before torch is imported
     from ctlgan_hub import Decoder, adapt
-    from ctlgan_hub.hub.push import check_names
+    from ctlgan_hub.hub.push import check_push
     from ctlgan_hub.trainers.harness import CHECKPOINT
 
     settings = dict(vars(flags))
     repo_id, tag, public, share = (settings.pop(name) for name in ("push_to_hub", "tag", "public", "push_exemplars"))
     if repo_id:
-        check_names(repo_id, tag)
+        check_push(repo_id, tag, private=not public)
     elif tag or public or share:
         raise CtlganError("--tag, --public and --push-exemplars need --push-to-hub")
     print(f"The preview will be {Path(flags.output, 'samples.jpg')}. Ctrl-C keeps the style so far.", file=sys.stderr)

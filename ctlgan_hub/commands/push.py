@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ctlgan_hub.files import finish_saves
+from ctlgan_hub.hub.folders import finish_saves
 
 
 def add_version_flags(parser: argparse._ActionsContainer) -> None:

@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.files import finish_saves, is_occupied, staged_models
+from ctlgan_hub.files import is_occupied
+from ctlgan_hub.hub.folders import finish_saves, staged_models
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

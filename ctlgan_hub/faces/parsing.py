@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.tensors import luminance
 
 

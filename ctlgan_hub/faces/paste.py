@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ctlgan_hub.faces.align import Face, resample
 from ctlgan_hub.faces.parsing import area, soften
-from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.models.ctlgan.regions import Region
 
 
 def head_mask(regions: Tensor) -> Tensor:

@@ -1,26 +1,9 @@
-"""The parts of a portrait: the parser's classes, and fixed places in the aligned frame."""
-
-from enum import IntEnum
+"""The parts of a portrait: CelebAMask-HQ's labels as the parser's, and fixed places in the aligned frame."""
 
 import numpy as np
 from PIL import Image
 
-
-class Region(IntEnum):
-    BACKGROUND = 0
-    SKIN = 1
-    NOSE = 2
-    GLASSES = 3
-    EYES = 4
-    BROWS = 5
-    EARS = 6
-    MOUTH = 7
-    LIPS = 8
-    HAIR = 9
-    HAT = 10
-    NECK = 11
-    CLOTHES = 12
-
+from ctlgan_hub.models.ctlgan.regions import Region
 
 UNLABELLED = 255
 

@@ -1,11 +1,11 @@
 """A style's face shape, as a warp from the typical face to the exemplars'."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area
-from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.models.ctlgan.regions import Region
+from ctlgan_hub.models.filters import pixel_places
 
 REACH = 0.16  # of one point's pull, in a frame that runs from -1 to 1
 FEWEST_FACES = 3  # facing the viewer; with fewer, a shape is the sitter's or the pose's
@@ -14,14 +14,9 @@ _MOST_TURN = 0.07
 _FACE = (Region.SKIN, Region.NOSE, Region.MOUTH, Region.LIPS)
 
 
-def _places(size: int, device: torch.device) -> Tensor:
-    axis = (torch.arange(size, device=device) + 0.5) * 2 / size - 1
-    return torch.stack(torch.meshgrid(axis, axis, indexing="xy"), 2)
-
-
 def outline_points(regions: Tensor) -> Tensor:
     """Points on the outlines of the eyes, nose, mouth and jaw, [batch, points, 2]; NaN for a part that is not seen."""
-    places = _places(regions.shape[2], regions.device)
+    places = pixel_places(regions.shape[2], regions.device)
     x, y = places.unbind(2)
     eyes = area(regions, Region.EYES)
     around = ((-1, 0), (1, 0), (0, -1), (0, 1))
@@ -70,12 +65,5 @@ def learn_warp(exemplars: Tensor, photos: Tensor, grid: int) -> Tensor:
         return (-torch.cdist(places, targets).square() / (2 * REACH**2)).exp()
 
     weights = torch.linalg.solve(pull(targets) + 0.03 * torch.eye(len(targets), device=targets.device), -change)
-    warp = (pull(_places(grid, targets.device).flatten(0, 1)) @ weights).T.reshape(1, 2, grid, grid)
+    warp = (pull(pixel_places(grid, targets.device).flatten(0, 1)) @ weights).T.reshape(1, 2, grid, grid)
     return (warp + warp.flip(3) * warp.new_tensor([-1, 1])[:, None, None]) / 2
-
-
-def reshape(pictures: Tensor, warp: Tensor) -> Tensor:
-    """Apply a warp to aligned pictures."""
-    offsets = F.interpolate(warp, pictures.shape[2:], mode="bilinear").permute(0, 2, 3, 1)
-    grid = (_places(pictures.shape[2], pictures.device) + offsets).expand(len(pictures), -1, -1, -1)
-    return F.grid_sample(pictures, grid, "bicubic", "border", align_corners=False)

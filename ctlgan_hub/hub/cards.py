@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from huggingface_hub import ModelCardData
 
@@ -12,16 +12,6 @@ SAMPLES = "samples.jpg"
 CONVERTED = "converted"  # the `origin` of weights that come from a checkpoint trained elsewhere
 INHERITED = ("origin", "checkpoint")  # facts of a base that also hold for what is trained from it
 
-_ROLES = {
-    "Encoder": "Turns an aligned face into the z+ and structure codes that a style paints from.",
-    "Decoder": "Paints a photo in one style.",
-    "Base": "A generator that styles are learned from, with its encoder and its discriminator if it has them.",
-    "Discriminator": "Judges a generator's pictures while a style is learned.",
-    "StyleBank": "Turns a drawing into a style code: its cosine to each entry of the bank.",
-    "DrawingGenerator": "Draws an aligned face in the style that a code from its style bank describes.",
-    "DrawingPipeline": "Draws a photo in the style of a reference drawing, with no training.",
-}
-_DRAWING_KINDS = ("StyleBank", "DrawingGenerator", "DrawingPipeline")
 _BASE_DATA = (
     "Weights that come from the built-in `lite` base are for non-commercial research use. That base starts from "
     "ImageNet ResNet-18 weights, and was trained on CelebAMask-HQ (Lee et al.), FFHQ (Karras et al.), One Million "
@@ -39,6 +29,16 @@ _DRAWING_DATA = (
     "The built-in drawing models also saw FS2K (Fan et al.), CUFS (Wang and Tang), public-domain book illustrations "
     "and ImageNet VGG16 weights, and are for non-commercial research use."
 )
+
+
+class Card(NamedTuple):
+    """What every card of one class of model says."""
+
+    role: str = ""  # unless the facts have an `about`
+    basis: str = "A ctlgan-hub base. `config.json` holds the fingerprint of the encoder that these weights need."
+    # `source` is the first arguments of `from_pretrained`, and `base` is the same as one string.
+    usage: str = "from ctlgan_hub import {kind}\n\nmodel = {kind}.from_pretrained({source})"
+    drawing: bool = False  # whether the data sets of drawings are credited
 
 
 def plain(value: object) -> str:
@@ -66,6 +66,7 @@ def _converted_terms(facts: Mapping[str, Any]) -> str:
 
 def model_card(
     kind: str,
+    card: Card,
     facts: Mapping[str, Any],
     repo_id: str | None = None,
     tag: str | None = None,
@@ -82,43 +83,20 @@ def model_card(
         base_model=[pin.partition("@")[0] for pin in pins.values()] if pins else None,
     )
     source = f'"{repo_id}", revision="{tag}"' if repo_id else '"path/to/this/folder"'
+    usage = card.usage.format(kind=kind, source=source, base=source.replace('", revision="', "@"))
     needs = [f"Its {part} is `{pin}`, which is pulled with it." for part, pin in (pins or {}).items()]
     sections = [
         f"---\n{header.to_yaml()}\n---",
         f"# {plain(repo_id) if repo_id else f'A ctlgan-hub {kind}'}",
-        plain(facts.get("about") or _ROLES.get(kind, "")),
+        plain(facts.get("about") or card.role),
         f"![This model's output, on public-domain photos or from random codes]({SAMPLES})" if samples else "",
-        f"## Usage\n\n```python\n{_usage(kind, source)}\n```",
-        "## Base model\n\n" + (" ".join(needs) or ("A converted checkpoint." if converted else _base(kind))),
+        f"## Usage\n\n```python\n{usage}\n```",
+        "## Base model\n\n" + (" ".join(needs) or ("A converted checkpoint." if converted else card.basis)),
         _table("Recipe", facts.get("recipe"), "Not recorded."),
         _table("Metrics", facts.get("metrics"), "None were recorded for these weights."),
-        _converted_terms(facts) if converted else terms([facts.get("credit")], kind in _DRAWING_KINDS),
+        _converted_terms(facts) if converted else terms([facts.get("credit")], card.drawing),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
-
-
-def _base(kind: str) -> str:
-    return {
-        "Encoder": "A residual backbone under a feature pyramid; `config.json` names its architecture.",
-        "Base": "Trained with ctlgan-hub.",
-        "StyleBank": "The first layers of a VGG.",
-    }.get(kind, "A ctlgan-hub base. `config.json` holds the fingerprint of the encoder that these weights need.")
-
-
-def _usage(kind: str, source: str) -> str:
-    if kind == "Decoder":
-        kind, call = (
-            "PortraitPipeline",
-            f'pipe = PortraitPipeline.from_style({source})\npipe("me.jpg").images[0].show()',
-        )
-    elif kind == "Base":
-        base = source.replace('", revision="', "@")
-        kind, call = "adapt", f'style = adapt(["painting.jpg"], "my-style", base={base})'
-    elif kind == "DrawingPipeline":
-        call = f'pipe = {kind}.from_pretrained({source})\npipe("me.jpg", reference="drawing.png").images[0].show()'
-    else:
-        call = f"model = {kind}.from_pretrained({source})"
-    return f"from ctlgan_hub import {kind}\n\n{call}"
 
 
 def _table(title: str, rows: object, otherwise: str) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ctlgan_hub.hub.folders import FACTS
 from ctlgan_hub.hub.pull import read_json
 
-FACTS = "facts.json"
 _CHOICES = ("triplet_kind", "kl_kind")  # the only strings that are kept
 _HOUSEKEEPING = ("resume", "overwrite", "save_every", "progress", "workers", "seconds")
 

@@ -8,13 +8,14 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import cached_assets_path, snapshot_download
 from huggingface_hub.errors import (
     DryRunError,
+    GatedRepoError,
     HfHubHTTPError,
     OfflineModeIsEnabled,
     RepositoryNotFoundError,
@@ -22,16 +23,19 @@ from huggingface_hub.errors import (
 )
 from huggingface_hub.utils import httpx
 
-from ctlgan_hub.errors import ModelError, naming_a_full_disk
-from ctlgan_hub.files import finish_saves, staged
+from ctlgan_hub.errors import CtlganError, ModelError, naming_a_full_disk
+from ctlgan_hub.hub.folders import finish_saves, staged
+from ctlgan_hub.hub.options import refuse_others
 
 PINS = "pins.json"  # names the subfolders that are other repos, each at one commit
-PARTS = ("encoder", "bank", "generator")
+PINNABLE = ("encoder", "bank", "generator")
 SUFFIXES = (".json", ".safetensors")
 LARGEST_JSON = 2**20
 LARGEST_ZIP = 2**30  # unpacked
 _DEEPEST_PIN = 2  # a drawing model pins its generator, which pins an encoder
 _DOWNLOAD_OPTIONS = ("token", "cache_dir", "local_files_only", "force_download")
+_PULL_OPTIONS = ("revision", "most_bytes", *_DOWNLOAD_OPTIONS)
+OPEN_OPTIONS = ("subfolder", *_PULL_OPTIONS)
 _HUB_ID = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w.-]*))?", re.ASCII)
 
 
@@ -60,18 +64,20 @@ def hub_errors(action: str) -> Iterator[None]:
     """Turn whatever the Hub's client raises into one line."""
     try:
         yield
-    except ModelError:
+    except CtlganError:
         raise
     except (OSError, ValueError, RuntimeError, httpx.HTTPError) as raised:
         error = (raised.__cause__ if isinstance(raised, DryRunError) else None) or raised
-        lines = str(error).strip().splitlines()
-        cause = getattr(error, "server_message", None) or (lines[0] if lines else type(error).__name__)
+        said = getattr(error, "server_message", None)
+        cause = " ".join((said or str(error) or type(error).__name__).split())[:300]
         if isinstance(error, RevisionNotFoundError):
             cause = "it has no such revision"
+        elif isinstance(error, GatedRepoError):  # which is a RepositoryNotFoundError too
+            cause = "it is gated; ask for access on its page, and use a token of that account"
         elif isinstance(error, RepositoryNotFoundError):
             cause = "there is no such repo, or it is private and needs a token that can reach it"
         elif isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
-            cause = "the Hub refused; use a token with access to it"
+            cause = f"the Hub refused ({cause}); use a token with access to it"
         elif any(isinstance(x, httpx.TransportError) for x in (error, error.__cause__)):
             cause = "the Hub cannot be reached; check the network"
         elif any(isinstance(x, OfflineModeIsEnabled) for x in (error, error.__cause__)):
@@ -85,6 +91,7 @@ def pull(hub_id: str, *, most_bytes: int | None = None, _depth: int = 0, **optio
     Takes the Hub's `revision`, `token`, `cache_dir`, `local_files_only` and `force_download`. `most_bytes` refuses
     a larger repo before downloading it.
     """
+    refuse_others(options, _PULL_OPTIONS)
     repo_id, revision = split_id(hub_id)
     access = {name: options[name] for name in _DOWNLOAD_OPTIONS if options.get(name) is not None}
     wanted = {"revision": revision or options.get("revision"), "allow_patterns": [f"*{x}" for x in SUFFIXES], **access}
@@ -97,7 +104,7 @@ def pull(hub_id: str, *, most_bytes: int | None = None, _depth: int = 0, **optio
     if not (snapshot / PINS).exists():
         return snapshot
     pins = read_json(snapshot / PINS)
-    if _depth >= _DEEPEST_PIN or not all(part in PARTS and isinstance(pin, str) for part, pin in pins.items()):
+    if _depth >= _DEEPEST_PIN or not all(part in PINNABLE and isinstance(pin, str) for part, pin in pins.items()):
         raise ModelError(f"{hub_id} has a damaged {PINS}")
     parts = {part: pull(pin, most_bytes=most_bytes, _depth=_depth + 1, **access) for part, pin in pins.items()}
     assets = Path(access["cache_dir"], ".assets") if "cache_dir" in access else None
@@ -139,12 +146,22 @@ def locate(source: str | os.PathLike[str], **options: Any) -> Path:
 
 
 @contextmanager
-def opened(source: str | os.PathLike[str], **options: Any) -> Iterator[Path]:
-    """What `locate` gives, or a zip file unpacked for the length of the block."""
-    if not Path(source).is_file():
-        yield locate(source, **options)
-        return
-    name, most = Path(source).name, options.get("most_bytes") or LARGEST_ZIP
+def opened(source: str | os.PathLike[str], kind: str, subfolder: str | None = None, **options: Any) -> Iterator[Path]:
+    """What `locate` gives, or a zip file unpacked, for a block that reads a `kind` of model from it."""
+    refuse_others(options, OPEN_OPTIONS)
+    is_file = Path(source).is_file()
+    with (
+        _unpacked(Path(source), options.get("most_bytes")) if is_file else nullcontext(locate(source, **options)) as top
+    ):
+        try:
+            yield top / (subfolder or "")
+        except ModelError as error:
+            raise ModelError(f"cannot open {Path(source, subfolder or '')} as a {kind}: {error}") from error
+
+
+@contextmanager
+def _unpacked(source: Path, most_bytes: int | None) -> Iterator[Path]:
+    name, most = source.name, most_bytes or LARGEST_ZIP
     with tempfile.TemporaryDirectory() as scratch:
         try:
             with naming_a_full_disk(tempfile.gettempdir()), zipfile.ZipFile(source) as archive:

@@ -4,7 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.faces.regions import UNLABELLED, Region
+from ctlgan_hub.faces.regions import UNLABELLED
+from ctlgan_hub.models.ctlgan.regions import Region
 
 _SMALL = (Region.GLASSES, Region.EYES, Region.BROWS, Region.MOUTH, Region.LIPS)
 

@@ -10,10 +10,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area, enlarge
-from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.losses.ink import group, hinge_loss, lightness, outline
 from ctlgan_hub.losses.matching import GRID, cell_means, cells, directions, nearest_both_ways
 from ctlgan_hub.losses.tone import BACKGROUND, HAIR, SKIN
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.tensors import blur
 
 _LEVELS = 64

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area, enlarge
-from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.tensors import blur, luminance
 
 

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area, soften
-from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.tensors import luminance
 
 # Regions in one group share a wash.

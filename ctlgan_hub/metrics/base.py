@@ -11,10 +11,11 @@ from PIL import Image
 from torch import Tensor
 
 from ctlgan_hub.faces.align import SIZE
-from ctlgan_hub.faces.regions import Region, from_celeba
+from ctlgan_hub.faces.regions import from_celeba
 from ctlgan_hub.losses.perceptual import lpips
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.tensors import luminance

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import torch
 from diffusers.configuration_utils import ConfigMixin
@@ -19,17 +19,13 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import is_zip, staged, staged_file
-from ctlgan_hub.hub.cards import model_card
 from ctlgan_hub.hub.checks import check_shapes, check_sizes
-from ctlgan_hub.hub.facts import FACTS, read_facts
+from ctlgan_hub.hub.facts import read_facts
+from ctlgan_hub.hub.folders import CONFIG, FACTS, WEIGHTS
 from ctlgan_hub.hub.pull import opened, read_json
-
-if TYPE_CHECKING:
-    from ctlgan_hub.hub.push import Version
+from ctlgan_hub.hub.shareable import Shareable
 
 FORMAT_VERSION = 1
-WEIGHTS = "diffusion_pytorch_model"
 INDEX = f"{WEIGHTS}.safetensors.index.json"
 # What a constructor or a reader raises on a file that is not what it claims to be.
 _DAMAGE = (
@@ -47,12 +43,19 @@ _DAMAGE = (
 Model = TypeVar("Model", bound="HubModel")
 
 
-class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
-    """Stored as `config.json`, safetensors and a card. Missing or unexpected weights raise `ModelError`."""
+class HubModel(Shareable, ModelMixin, ConfigMixin, PyTorchModelHubMixin):  # type: ignore[misc]
+    """Stored as `config.json`, safetensors and a card. Missing or unexpected weights raise `ModelError`.
+
+    Attributes:
+        facts: For the card: about, credit, origin, recipe and metrics.
+        partners: The other models that this one needs, by the subfolder that each is saved and pushed in. They are
+            not its layers: several models may share one, so they are neither trained, moved nor hashed with it.
+    """
 
     config: Any
-    config_name: Any = "config.json"
-    facts: Mapping[str, Any] = MappingProxyType({})  # for the card: about, credit, origin, recipe and metrics
+    config_name: Any = CONFIG
+    facts: Mapping[str, Any] = MappingProxyType({})
+    partners: Mapping[str, Any] = MappingProxyType({})
 
     @property
     def device(self) -> torch.device:
@@ -60,17 +63,16 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
         return next(self.parameters()).device
 
     @classmethod
-    def from_pretrained(cls: type[Model], source: str | os.PathLike[str], **options: Any) -> Model:  # type: ignore[override]
+    def from_pretrained(  # type: ignore[override]
+        cls: type[Model], pretrained_model_name_or_path: str | os.PathLike[str], **options: Any
+    ) -> Model:
         """Open a folder, a zip file or a Hub repo, in fp32 and eval mode. Takes `subfolder` and `pull`'s options."""
-        subfolder = options.pop("subfolder", None) or ""
-        with opened(source, **options) as folder:
-            try:
-                return cls._load(folder / subfolder)
-            except ModelError as error:
-                raise ModelError(f"cannot open {Path(source, subfolder)} as a {cls.__name__}: {error}") from error
+        with opened(pretrained_model_name_or_path, cls.__name__, **options) as folder:
+            return cls._load(folder)
 
     @classmethod
     def _load(cls: type[Model], folder: Path) -> Model:
+        """From a local folder, as `write` left it."""
         with naming_damage(folder):
             config = read_json(folder / cls.config_name)
             if config["_class_name"] != cls.__name__:
@@ -97,18 +99,7 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
         if not all(parameter.sum().isfinite() for parameter in self.parameters()):
             raise ModelError("its weights are not finite")
 
-    def save_pretrained(self, folder: str | os.PathLike[str], *, half: bool = False, **_: Any) -> None:  # type: ignore[override]
-        """Write the model into `folder`, or as one file if that ends in `.zip`; `half` stores its weights as fp16."""
-        if is_zip(file := Path(folder)):
-            with staged_file(file) as scratch:
-                self.save_pretrained(unpacked := scratch.with_name("unpacked"), half=half)
-                Path(shutil.make_archive(str(unpacked), "zip", unpacked)).replace(scratch)
-            return
-        with staged(folder) as scratch:
-            self._write(scratch, half)
-            (scratch / "README.md").write_text(model_card(type(self).__name__, self.facts), encoding="utf-8")
-
-    def _write(self, folder: Path, half: bool) -> None:
+    def write(self, folder: Path, half: bool) -> None:
         self.save_config(folder)
         (folder / FACTS).write_text(json.dumps(dict(self.facts), indent=2) + "\n")
         state = {
@@ -124,12 +115,8 @@ class HubModel(ModelMixin, ConfigMixin, PyTorchModelHubMixin):
         index = read_json(folder / INDEX) if (folder / INDEX).exists() else whole
         index["metadata"]["crc32"] = {file.name: _checksum(file) for file in _weight_files(folder, index)}
         (folder / INDEX).write_text(json.dumps(index))
-
-    def push_to_hub(self, repo_id: str, **options: Any) -> "Version":  # type: ignore[override]
-        """Upload the model as a new tagged version, private unless `private=False`. Takes the options of `push`."""
-        from ctlgan_hub.hub.push import push  # the card's samples need the pipelines, which need this module
-
-        return push(self, repo_id, **options)
+        for name, partner in self.partners.items():
+            partner.write(folder / name, half=True)
 
     def fingerprint(self) -> str:
         """A hash of the weights, taken at half precision so that storing them in fp16 keeps it."""

@@ -2,24 +2,26 @@
 
 import os
 import shutil
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
 from diffusers.pipelines.pipeline_utils import DiffusionPipeline
 
 from ctlgan_hub.devices import best_device
-from ctlgan_hub.errors import CtlganError, NoFaceError
+from ctlgan_hub.errors import NoFaceError
 from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_landmarks
-from ctlgan_hub.files import staged
-from ctlgan_hub.hub.pull import locate
+from ctlgan_hub.hub.pull import opened
+from ctlgan_hub.hub.shareable import Shareable
 from ctlgan_hub.models.hub import HubModel
 from ctlgan_hub.pictures.read import Photo
 
 Pipeline = TypeVar("Pipeline", bound="FacePipeline")
 
 
-class FacePipeline(DiffusionPipeline):
+class FacePipeline(Shareable, DiffusionPipeline):  # type: ignore[misc]
     def register_models(self, **models: HubModel | None) -> None:
         """Register components under the package's own names, which stay valid if their modules move."""
         self.register_modules(**models)
@@ -27,23 +29,32 @@ class FacePipeline(DiffusionPipeline):
         self.register_to_config(**public)
 
     @classmethod
-    def from_pretrained(cls: type[Pipeline], source: str | os.PathLike[str], **options: Any) -> Pipeline:  # type: ignore[override]
-        """Open what `save_pretrained` wrote, from a folder or the Hub, on the best device."""
-        folder = locate(source, **options)
+    def from_pretrained(  # type: ignore[override]
+        cls: type[Pipeline], pretrained_model_name_or_path: str | os.PathLike[str], **options: Any
+    ) -> Pipeline:
+        """Open what `save_pretrained` wrote or `push_to_hub` pushed, on the best device."""
         # The classes come from the constructor, so a repo's model_index.json never decides what is imported.
         kinds = {name: kind for name, kind in get_type_hints(cls.__init__).items() if name != "return"}
-        absent = dict.fromkeys(name for name in cls._optional_components if not (folder / name).is_dir())
-        present = {name: (*get_args(kind), kind)[0] for name, kind in kinds.items() if name not in absent}
-        models = {name: kind.from_pretrained(folder / name) for name, kind in present.items()}
+        with opened(pretrained_model_name_or_path, cls.__name__, **options) as folder:
+            absent = dict.fromkeys(name for name in cls._optional_components if not (folder / name).is_dir())
+            present = {name: (*get_args(kind), kind)[0] for name, kind in kinds.items() if name not in absent}
+            places = {name: folder / name if (folder / name).is_dir() else folder for name in present}  # as in a style
+            models = {name: kind._load(places[name]) for name, kind in present.items()}
         return cls(**models, **absent).to(best_device())
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], **options: Any) -> None:  # type: ignore[override]
-        """Write every component, as one save."""
-        if options.get("push_to_hub"):
-            raise CtlganError("save_pretrained only saves: call push_to_hub(repo_id), which also tags a version")
-        with staged(save_directory) as scratch:
-            super().save_pretrained(scratch, **options)
-            shutil.rmtree(scratch / "decoder/encoder", ignore_errors=True)  # it is a component of its own
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        """Those of the last component, which paints."""
+        return [*self.components.values()][-1].facts
+
+    def write(self, folder: Path, half: bool) -> None:
+        for name, model in self.components.items():
+            if model is not None:
+                model.save_pretrained(folder / name, half=half)
+        shutil.rmtree(folder / "decoder/encoder", ignore_errors=True)  # it is a component of its own
+
+    def write_overview(self, folder: Path) -> None:
+        self.save_config(folder)
 
     @staticmethod
     def locate_faces(photo: Photo) -> list[np.ndarray]:

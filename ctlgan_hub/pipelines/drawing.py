@@ -15,15 +15,18 @@ from torch import Tensor
 from ctlgan_hub.devices import choose_device, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError, PictureError
 from ctlgan_hub.faces.paper import prepare_drawing
+from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.drawing.generator import BUILT_IN, DrawingGenerator
 from ctlgan_hub.models.drawing.style_bank import StyleBank
+from ctlgan_hub.models.examples import example_faces
 from ctlgan_hub.pictures.read import Source, list_pictures, name_of, open_photo, read_picture
-from ctlgan_hub.pictures.tensors import to_pictures, to_tensor
+from ctlgan_hub.pictures.tensors import contact_sheet, to_pictures, to_tensor
 from ctlgan_hub.pipelines.base import FacePipeline
 
 Reference = Source | int | Tensor  # a drawing, the number of a bank entry, or a code from `encode_reference`
 
 _FAINTEST_INK = 235  # a reference with nothing darker is a blank sheet
+_ENTRIES_ON_CARD = 4
 _TRACE_SCALE = 3
 _TRACE_GREYS = 8
 
@@ -45,6 +48,12 @@ class DrawingPipeline(FacePipeline):
         >>> pipe("me.jpg", reference="drawing.png").images[0].save("me.png")
     """
 
+    card = Card(
+        "Draws a photo in the style of a reference drawing, with no training.",
+        usage="from ctlgan_hub import DrawingPipeline\n\n"
+        'pipe = DrawingPipeline.from_pretrained({source})\npipe("me.jpg", reference="drawing.png").images[0].show()',
+        drawing=True,
+    )
     bank: StyleBank
     generator: DrawingGenerator
 
@@ -57,16 +66,19 @@ class DrawingPipeline(FacePipeline):
 
     @classmethod
     def from_pretrained(  # type: ignore[override]
-        cls, source: str | os.PathLike[str] | None = None, device: torch.device | str | None = None, **options: Any
+        cls,
+        pretrained_model_name_or_path: str | os.PathLike[str] | None = None,
+        device: torch.device | str | None = None,
+        **options: Any,
     ) -> "DrawingPipeline":
         """Open the built-in model, or a folder or Hub repo from `train_drawing.py` or `save_pretrained`."""
-        return super().from_pretrained(source or BUILT_IN, **options).to(choose_device(device))
+        return super().from_pretrained(pretrained_model_name_or_path or BUILT_IN, **options).to(choose_device(device))
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
-        """Upload both models as a new tagged version, private unless `private=False`."""
-        from ctlgan_hub.hub.push import push  # which imports this module
-
-        return push(self, repo_id, **options)
+    def card_picture(self) -> Image.Image:
+        """Each example face, and its drawing in the style of the bank's first entries."""
+        codes = [self.encode_reference(entry) for entry in range(len(self.bank.centres))[:_ENTRIES_ON_CARD]]
+        faces = example_faces(self.generator.config.resolution)
+        return contact_sheet([to_tensor([face, *(self.render([face], code)[0] for code in codes)]) for face in faces])
 
     def __call__(
         self,

@@ -10,10 +10,9 @@ from torch import Tensor, nn
 
 from ctlgan_hub.errors import ModelError
 from ctlgan_hub.faces.align import SIZE
-from ctlgan_hub.faces.shape import reshape
 from ctlgan_hub.files import staged_file
 from ctlgan_hub.models.ctlgan.decoder import Decoder
-from ctlgan_hub.models.filters import resized
+from ctlgan_hub.models.filters import reshape, resized
 from ctlgan_hub.pictures.tensors import from_bytes, to_bytes
 from ctlgan_hub.pipelines.look import Look, as_expected
 from ctlgan_hub.styles.load import Style, load_style

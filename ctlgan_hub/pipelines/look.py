@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.faces.shape import reshape
 from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.filters import reshape
 from ctlgan_hub.pictures.tensors import luminance
 
 _WARMTH = (0.19, -0.04, -0.18)

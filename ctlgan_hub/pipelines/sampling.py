@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import torch
 from PIL import Image
 
-from ctlgan_hub.devices import choose_device, fast_precision
+from ctlgan_hub.devices import choose_device
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.pictures.tensors import to_pictures
 from ctlgan_hub.pipelines.look import Look
@@ -31,11 +31,6 @@ def sample(
     if not 0 <= truncation <= 1:
         raise CtlganError(f"truncation must be from 0 to 1, not {truncation}")
     decoder = load_style(style, base).to(choose_device(device))
-    mean = decoder.typical_latents()[1].mean(0)
-    for look in (Look(seed=seed) for seed in seeds):
-        # The noise maps take the seed itself, and must not repeat z.
-        z = torch.randn(1, decoder.config.latent_size, generator=torch.Generator().manual_seed(look.seed ^ 2**31))
-        w = mean.lerp(decoder.to_w_plus(z.to(decoder.device)), truncation)
-        with fast_precision(decoder.device):
-            picture = decoder(w, space="w", noise=decoder.make_noise(look.seed))
-        yield to_pictures(look.reshape(picture, decoder))[0]
+    checked = (Look(seed=seed).seed for seed in seeds)
+    for picture in decoder.sample(checked, truncation):
+        yield to_pictures(picture)[0]

@@ -8,6 +8,7 @@ from ctlgan_hub.errors import ModelError
 
 FOLDER = Path(__file__).parent
 BASE = FOLDER / "lite"
+EXAMPLES = FOLDER / "examples"
 STYLES = FOLDER / "styles"
 
 # Training downloads these from the Hub. Stylising needs neither.

@@ -3,29 +3,34 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import staged_models
-from ctlgan_hub.hub.cards import inherited, model_card
+from ctlgan_hub.hub.cards import Card, inherited
 from ctlgan_hub.hub.pull import opened
+from ctlgan_hub.hub.shareable import Shareable
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.discriminator import Discriminator
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.hub import HubModel
 
-if TYPE_CHECKING:
-    from ctlgan_hub.hub.push import Version
-
-FOLDERS = ("decoder", "encoder", "discriminator")
-
 
 @dataclass
-class Base:
+class Base(Shareable):
     """Stored as `decoder/` and, if it has them, `encoder/` and `discriminator/`. The decoder holds the encoder."""
 
     decoder: Decoder
     discriminator: Discriminator | None = None
+
+    card = Card(
+        "A generator that styles are learned from, with its encoder and its discriminator if it has them.",
+        "Trained with ctlgan-hub.",
+        'from ctlgan_hub import adapt\n\nstyle = adapt(["painting.jpg"], "my-style", base={base})',
+    )
+    replaces_models = True
 
     def __post_init__(self) -> None:
         size = self.decoder.config.resolution
@@ -43,29 +48,21 @@ class Base:
     @property
     def components(self) -> dict[str, HubModel]:
         """The models that it has, by folder."""
-        models = (self.decoder.alone() if self.encoder else self.decoder, self.encoder, self.discriminator)
-        return {name: model for name, model in zip(FOLDERS, models, strict=True) if model is not None}
+        decoder = self.decoder.alone() if self.encoder else self.decoder
+        models = {"decoder": decoder, "encoder": self.encoder, "discriminator": self.discriminator}
+        return {name: model for name, model in models.items() if model is not None}
 
     @classmethod
-    def from_pretrained(cls, source: str | os.PathLike[str], **options: Any) -> "Base":
-        """Open a folder or a Hub repo. Takes `pull`'s options."""
-        with opened(source, **options) as folder:
-            try:
-                judge = folder / "discriminator"
-                return cls(Decoder._load(folder), Discriminator._load(judge) if judge.is_dir() else None)
-            except ModelError as error:
-                raise ModelError(f"cannot open {source} as a base: {error}") from error
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **options: Any) -> "Base":
+        """Open a folder, a zip file or a Hub repo. Takes `subfolder` and `pull`'s options."""
+        with opened(pretrained_model_name_or_path, "base", **options) as folder:
+            judge = folder / "discriminator"
+            return cls(Decoder._load(folder), Discriminator._load(judge) if judge.is_dir() else None)
 
-    def save_pretrained(self, folder: str | os.PathLike[str], *, half: bool = False) -> None:
-        """Write the base into `folder`, in place of any model that is there."""
-        with staged_models(folder) as scratch:
-            for name, model in self.components.items():
-                model.facts = inherited(self.facts) | dict(model.facts)
-                model.save_pretrained(scratch / name, half=half)
-            (scratch / "README.md").write_text(model_card("Base", self.facts), encoding="utf-8")
+    def write(self, folder: Path, half: bool) -> None:
+        for name, model in self.components.items():
+            model.facts = inherited(self.facts) | dict(model.facts)
+            model.save_pretrained(folder / name, half=half)
 
-    def push_to_hub(self, repo_id: str, **options: Any) -> "Version":
-        """Upload the base as one repo, as `Decoder.push_to_hub` does a style."""
-        from ctlgan_hub.hub.push import push  # which needs this module
-
-        return push(self, repo_id, **options)
+    def card_picture(self) -> Image.Image | None:
+        return self.decoder.card_picture()

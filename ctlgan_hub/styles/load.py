@@ -12,8 +12,9 @@ from safetensors.torch import save_file
 
 from ctlgan_hub import pretrained
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.files import finish_saves, is_zip, staged
-from ctlgan_hub.hub.pull import locate
+from ctlgan_hub.hub.folders import finish_saves, is_zip, staged
+from ctlgan_hub.hub.options import refuse_others
+from ctlgan_hub.hub.pull import OPEN_OPTIONS, locate
 from ctlgan_hub.models.ctlgan.decoder import Decoder, holds_base
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.features.weights import read_tensors
@@ -34,7 +35,7 @@ def load_base(source: str | os.PathLike[str] = "") -> tuple[Encoder, Decoder]:
 
 
 @cache
-def _shared_base(folder: Path) -> tuple[Encoder, Decoder]:
+def _cached_base(folder: Path) -> tuple[Encoder, Decoder]:
     return load_base(folder)
 
 
@@ -51,6 +52,7 @@ def load_style(style: Style | None, base: Style | None = None, **options: Any) -
     With `base`, photos are read by that base, which a fine-tuned generator needs. Without `style`, the decoder is
     the base's own. `options` are those of `pull`; a `revision` is the style's.
     """
+    refuse_others(options, OPEN_OPTIONS)
     if style is None:
         return _with_encoder(_open(base or pretrained.BASE, options))
     if isinstance(style, str) and "/" not in style and not _is_saved(Path(style)):
@@ -69,16 +71,11 @@ def _open(source: Style, options: dict[str, Any]) -> Decoder:
 def _with_encoder(decoder: Decoder) -> Decoder:
     """The built-in encoder stands in for a missing one only if it is the very one that the decoder names."""
     if decoder.encoder is None and (wanted := decoder.config.encoder_fingerprint):
-        encoder, built_in = _shared_base(pretrained.BASE)
+        encoder, built_in = _cached_base(pretrained.BASE)
         if wanted != built_in.config.encoder_fingerprint:
             raise ModelError(f"the decoder needs encoder {wanted}, which is not with it: name its base with --base")
-        decoder.pair_with(_twin(encoder))
+        decoder.pair_with(copy.deepcopy(encoder))
     return decoder
-
-
-def _twin(encoder: Encoder) -> Encoder:
-    """It shares the weights' memory, and moves to another device or dtype alone."""
-    return copy.deepcopy(encoder, {id(x): torch.nn.Parameter(x.data, x.requires_grad) for x in encoder.parameters()})
 
 
 def _on_base(decoder: Decoder, base: Decoder) -> Decoder:
@@ -104,7 +101,7 @@ def _built_in(name: str) -> Decoder:
     styles = pretrained.built_in_styles()
     if name not in styles:
         raise ModelError(f"{name!r} is not a saved style's folder or zip file, a Hub id or one of {', '.join(styles)}")
-    base = _shared_base(pretrained.BASE)[1]
+    base = _cached_base(pretrained.BASE)[1]
     with naming_damage(pretrained.STYLES, f"cannot open the built-in style {name}, so reinstall ctlgan-hub: "):
         with torch.random.fork_rng(devices=[]):
             decoder = Decoder.from_config(base.config, **styles[name]["config"])

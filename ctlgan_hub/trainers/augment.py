@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageChops, ImageEnhance, ImageFilter, ImageOps
 
-from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.models.ctlgan.regions import Region
 
 Labelled = tuple[Image.Image, Image.Image]
 

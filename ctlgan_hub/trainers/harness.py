@@ -28,9 +28,10 @@ from tqdm.auto import tqdm
 
 from ctlgan_hub.devices import best_device, choose_device, fast_precision
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.files import finish_saves, is_occupied, staged, staged_models
+from ctlgan_hub.files import is_occupied
 from ctlgan_hub.hub.checkpoints import read_checkpoint
 from ctlgan_hub.hub.facts import recipe_of
+from ctlgan_hub.hub.folders import finish_saves, staged, staged_models
 from ctlgan_hub.models.hub import HubModel
 from ctlgan_hub.trainers.replicas import average_gradients, copy_from_first
 from ctlgan_hub.trainers.settings import RunSettings, as_flag

@@ -11,8 +11,9 @@ from ctlgan_hub.faces.align import align, ffhq_transform
 from ctlgan_hub.faces.cascade import find_boxes
 from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.faces.paste import paste
-from ctlgan_hub.faces.regions import Region
-from ctlgan_hub.faces.shape import learn_warp, outline_points, reshape
+from ctlgan_hub.faces.shape import learn_warp, outline_points
+from ctlgan_hub.models.ctlgan.regions import Region
+from ctlgan_hub.models.filters import reshape
 
 UPRIGHT = np.array([[-16, 0], [16, 0], [0, 18], [-12, 32], [12, 32]], dtype=float)
 

@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 
 from ctlgan_hub import Base, CtlganError, Decoder, Encoder, ModelError, PortraitPipeline, load_style, pretrained
 from ctlgan_hub.cli import main
-from ctlgan_hub.files import finish_saves
+from ctlgan_hub.hub.folders import finish_saves
 from ctlgan_hub.models.features.vgg import Vgg
 from tests.support import FIXTURES
 from tests.support.faults import contents, kills, room_for
@@ -95,7 +95,7 @@ def test_a_killed_first_save_opens_by_its_bare_name_and_a_zip_is_one_rename(old,
 def test_sigkill_between_two_renames(tmp_path):
     script = """
 import os, pathlib, signal, sys
-from ctlgan_hub.files import staged
+from ctlgan_hub.hub.folders import staged
 from tests.support import FIXTURES, ROOT
 def replace(path, target):
     os.replace(path, target)

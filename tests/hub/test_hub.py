@@ -282,5 +282,8 @@ def test_the_next_tag_is_always_free(tags):
 
 @given(st.text("<>[]()`#|!-\n ax:/"))
 def test_text_stays_text_on_a_card(text):
-    cards = [model_card("Decoder", {"about": f"{x}x", "credit": f"{x}x", "metrics": {x: x}}) for x in ("", text)]
+    cards = [
+        model_card("Decoder", Decoder.card, {"about": f"{x}x", "credit": f"{x}x", "metrics": {x: x}})
+        for x in ("", text)
+    ]
     assert len({tuple(re.findall(r"[<>\[\]`|!\n]|://|(?m:^[#-])", card)) for card in cards}) == 1

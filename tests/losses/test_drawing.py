@@ -9,10 +9,10 @@ from PIL import Image, ImageDraw
 
 from ctlgan_hub import DrawingGenerator, ModelError, StyleBank
 from ctlgan_hub.faces.paper import clean_paper
-from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.losses import drawing as paper
 from ctlgan_hub.losses import drawing_guides as guides
 from ctlgan_hub.metrics.drawing import ink_coverage, own_reference_share, phone_photo
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.drawing.critics import DrawingCritic
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 from scipy.special import rel_entr, softmax
 
-from ctlgan_hub.faces.regions import UNLABELLED, Region
+from ctlgan_hub.faces.regions import UNLABELLED
 from ctlgan_hub.losses import adversarial, inversion, triplet
 from ctlgan_hub.losses.base import parsing_loss
 from ctlgan_hub.losses.divergence import kl_loss
@@ -22,6 +22,7 @@ from ctlgan_hub.losses.perceptual import lpips, unit
 from ctlgan_hub.losses.texture import MeanGram, grams
 from ctlgan_hub.losses.tone import Palette, Wash
 from ctlgan_hub.metrics.style import Clusters
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.features.vgg import Vgg
 
 

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
-from ctlgan_hub import Decoder, Encoder, ModelError, load_style
+from ctlgan_hub import Decoder, Encoder, ModelError
 from ctlgan_hub.faces.align import align
 from ctlgan_hub.faces.detect import find_landmarks
-from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.models.ctlgan.folded import folded
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.styles.load import load_base
 
 WEIGHTS = "diffusion_pytorch_model.safetensors"
@@ -117,8 +117,6 @@ def test_a_folded_encoder_gives_the_same_codes_and_follows_new_weights(sketch):
     encoder, picture = copy.deepcopy(sketch.encoder), torch.rand(1, 3, 64, 64)
     first = folded(encoder, torch.float32)
     assert folded(encoder, torch.float32) is first
-    renoir, cartoon = load_style("renoir"), load_style("cartoon")
-    assert folded(renoir.encoder, torch.float32) is folded(cartoon.encoder, torch.float32) is not first
     with torch.no_grad():
         torch.testing.assert_close(first(picture), encoder(picture), atol=1e-3, rtol=1e-3)
         encoder.merge.bias += 1

@@ -44,8 +44,6 @@ def test_a_mismatched_encoder_is_refused_and_both_are_named(sketch, tiny_base):
 
 
 def test_a_saved_pipeline_uses_public_names_and_opens(sketch, astronaut, tmp_path):
-    with pytest.raises(ValueError, match="call push_to_hub"):
-        sketch.save_pretrained(tmp_path, push_to_hub=True)
     sketch.save_pretrained(tmp_path)
     assert not (tmp_path / "decoder/encoder").exists()
     assert "ctlgan_hub." not in (tmp_path / "model_index.json").read_text()

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+import tempfile
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,18 +12,24 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 import yaml
+from hf_xet import hash_files
 from huggingface_hub import constants
 
 ROUTE = re.compile(r"(?:/api/(?:model|space)s|/spaces)?/([^/]+/[^/]+?)(?:\.git)?(?:/([^/]+)(?:/([^/]+)(?:/(.+))?)?)?")
 
 
-def entry(path, data):
-    """A file as the Hub lists it: weights are in LFS, under their SHA-256, and the rest under git's hash."""
+def entry(path, data, xet_only=False):
+    """A file as the Hub lists it: weights under their SHA-256 or their Xet hash, and the rest under git's hash."""
     listed = {"type": "file", "path": path, "size": len(data)}
     if not path.endswith(".safetensors"):
         return listed | {"oid": hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()}
     lfs = {"oid": hashlib.sha256(data).hexdigest(), "size": len(data), "pointerSize": 130}
-    return listed | {"oid": hashlib.sha1(lfs["oid"].encode()).hexdigest(), "lfs": lfs}
+    listed["oid"] = hashlib.sha1(lfs["oid"].encode()).hexdigest()
+    if not xet_only:
+        return listed | {"lfs": lfs}
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(data)
+        return listed | {"xetHash": hash_files([file.name])[0].hash}
 
 
 @dataclass
@@ -30,6 +37,8 @@ class Repo:
     private: bool
     commits: dict = field(default_factory=lambda: {"0" * 40: {}})
     refs: dict = field(default_factory=lambda: {"main": "0" * 40})
+    gated: bool = False
+    messages: list = field(default_factory=list)
 
     def files(self, revision="main"):
         return self.commits[self.refs.get(revision, revision)]
@@ -41,12 +50,16 @@ class Repo:
 
 
 class Hub(ThreadingHTTPServer):
-    """The token `hf_ann` owns the repos under `ann/`. While `broken`, large uploads are cut off."""
+    """The token `hf_ann` owns the repos under `ann/`. While `broken`, large uploads are cut off.
+
+    `role` is every token's, `orgs` are every user's, and `card_fault` is the reason that every card is rejected for.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.blobs, self.tokens, self.served, self.broken = {}, {}, set(), [], False
+        self.role, self.orgs, self.card_fault, self.xet_only = "write", [], None, False
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -70,7 +83,12 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         user = self.headers.get("Authorization", "").removeprefix("Bearer hf_")
         hub.tokens.add(user)
+        if path == "/api/whoami-v2":
+            known = {"name": user, "orgs": [{"name": x} for x in hub.orgs], "auth": {"accessToken": {"role": hub.role}}}
+            return self.refuse(401) if user == "expired" else self.reply(known)
         if path == "/api/validate-yaml":
+            if hub.card_fault:
+                return self.reply({"errors": [{"message": hub.card_fault}]}, 400)
             return self.reply({}, 200 if yaml.safe_load(json.loads(body)["content"].split("---\n")[1]) else 400)
         if path == "/api/repos/create":
             return self.create(json.loads(body), user)
@@ -83,8 +101,12 @@ class Handler(BaseHTTPRequestHandler):
         repo, owner = hub.repos.get(name), name.startswith(f"{user}/")
         if repo is None or (repo.private and not owner):
             return self.refuse(404 if user else 401, "RepoNotFound")
-        if self.command == "POST" and not owner:
+        if (self.command == "POST" or action == "auth-check") and not owner:
             return self.refuse(403)
+        if action == "auth-check":
+            return self.reply({})
+        if repo.gated and action == "resolve" and not owner:
+            return self.refuse(403, "GatedRepo")
         if action == "info":
             upload = {"upload": {"href": f"{hub.url}/blobs/new"}}
             return self.reply({"objects": [x | {"actions": upload} for x in json.loads(body)["objects"]]})
@@ -108,7 +130,7 @@ class Handler(BaseHTTPRequestHandler):
         self.reply({"id": name, "sha": sha, "private": repo.private, "siblings": siblings})
 
     def on_tree(self, name, repo, sha, _):
-        self.reply([entry(*file) for file in repo.files(sha).items()])
+        self.reply([entry(*file, self.server.xet_only) for file in repo.files(sha).items()])
 
     def on_refs(self, name, repo, sha, _):
         tags = [{"name": x, "ref": f"refs/tags/{x}", "targetCommit": y} for x, y in repo.refs.items() if x != "main"]
@@ -129,7 +151,9 @@ class Handler(BaseHTTPRequestHandler):
         files = dict(repo.files(sha))
         for line in map(json.loads, body.splitlines()):
             kind, value = line["key"], line["value"]
-            if kind == "file":
+            if kind == "header":
+                repo.messages.append((value["summary"], value["description"]))
+            elif kind == "file":
                 files[value["path"]] = base64.b64decode(value["content"])
             elif kind == "lfsFile":
                 files[value["path"]] = self.server.blobs[value["oid"]]

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from ctlgan_hub import CtlganError
-from ctlgan_hub.files import staged
+from ctlgan_hub.hub.folders import staged
 from ctlgan_hub.styles.load import load_base
 from ctlgan_hub.trainers import data
 from ctlgan_hub.trainers.base.sampler import SamplerTrainer

@@ -1,25 +1,30 @@
 """The decoder: a StyleGAN2 generator whose 32 px features a structure code can stand in for."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import torch
 from diffusers.configuration_utils import register_to_config
+from PIL import Image
 from torch import Tensor, nn
 
-from ctlgan_hub.devices import compute_dtype
+from ctlgan_hub.devices import compute_dtype, fast_precision
 from ctlgan_hub.errors import ModelError
+from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.ctlgan.adapter import Adapter
 from ctlgan_hub.models.ctlgan.blocks import Block
 from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE, Encoder, Space
+from ctlgan_hub.models.examples import example_faces
+from ctlgan_hub.models.filters import reshape, resized
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import Mapping, one_at_a_time
+from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
 
 STRUCTURE_BLOCK = 3  # blocks are 4, 8, 16, 32... px
-_PARTNERS = ("encoder", "source")
+_LARGEST_ON_CARD = 512  # px
 
 Noise = Sequence[Tensor | None]
 
@@ -81,8 +86,11 @@ class Decoder(HubModel):
         torch.Size([1, 3, 384, 512])
     """
 
-    encoder: Encoder | None
-    source: "Decoder | None"
+    card = Card(
+        "Paints a photo in one style.",
+        usage="from ctlgan_hub import PortraitPipeline\n\n"
+        'pipe = PortraitPipeline.from_style({source})\npipe("me.jpg").images[0].show()',
+    )
 
     @register_to_config
     def __init__(
@@ -114,10 +122,18 @@ class Decoder(HubModel):
             for i, width in enumerate(widths)
         )
         self.adapter = Adapter(widths[STRUCTURE_BLOCK], adapter_width, latent_size) if adapter_width else None
-        self.__dict__.update(encoder=None, source=None)
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.partners.get("encoder")
+
+    @property
+    def source(self) -> "Decoder | None":
+        """In a style of a base that has no encoder, that base's decoder."""
+        return self.partners.get("source")
 
     def pair_with(self, reader: "Encoder | Decoder") -> None:
-        """Make this a self-contained style: `reader` is saved and loaded with it, though it is not a submodule.
+        """Make this a self-contained style: `reader` becomes its one partner, which is saved and opened with it.
 
         It is what turns a photo into codes: an encoder or, for a base that has none, that base's decoder.
         """
@@ -133,15 +149,16 @@ class Decoder(HubModel):
                 f"the decoder takes {self.latent_count} x {self.config.latent_size} codes, and does not fit its "
                 f"{name}, which gives {count} x {reader.config.latent_size}"
             )
-        partners = dict.fromkeys(_PARTNERS)
-        self.register_to_config(**{f"{part}_fingerprint": theirs if part == name else None for part in partners})
-        self.__dict__.update(partners | {name: reader.alone() if isinstance(reader, Decoder) else reader})
+        self.register_to_config(
+            **{"encoder_fingerprint": None, "source_fingerprint": None, f"{name}_fingerprint": theirs}
+        )
+        self.partners = {name: reader.alone() if isinstance(reader, Decoder) else reader}
 
     def alone(self) -> "Decoder":
         """The same weights, without the encoder or the source."""
-        twin = copy.copy(self)
-        twin.__dict__.update(dict.fromkeys(_PARTNERS))
-        return twin
+        decoder = copy.copy(self)
+        decoder.partners = {}
+        return decoder
 
     def reader_fingerprint(self) -> str:
         """Decoders that share it can render the same codes."""
@@ -181,11 +198,36 @@ class Decoder(HubModel):
             decoder.pair_with(super()._load(folder / ("decoder/source" if in_base else "source")))
         return decoder
 
-    def _write(self, folder: Path, half: bool) -> None:
-        super()._write(folder, half)
-        for name in _PARTNERS:
-            if (partner := getattr(self, name)) is not None:
-                partner._write(folder / name, half=True)
+    @torch.no_grad()
+    def card_picture(self) -> Image.Image | None:
+        """The example faces beside their portraits or, if it cannot paint those, four samples."""
+        traits = self.traits
+        if self.encoder is not None and traits.faces:
+            faces = to_tensor(example_faces(traits.input_size), self.device)
+            codes = self.encoder.to(self.device)(faces)
+            painted = self._reshaped(self(*codes, space=self.space, noise=self.make_noise(0)).clamp(-1, 1))
+            cells = [x for pair in zip(faces.split(1), painted.split(1), strict=True) for x in pair]
+        elif self.encoder is not None or not self.config.encoder_fingerprint:
+            cells = list(self.sample(range(4)))
+        else:
+            return None
+        return contact_sheet([torch.cat([resized(x, min(traits.size, _LARGEST_ON_CARD)) for x in cells])])
+
+    @torch.no_grad()
+    def sample(self, seeds: Iterable[int], truncation: float = 0.7) -> Iterator[Tensor]:
+        """A batch of one picture for each seed. `truncation` runs from 0, the average picture, to 1."""
+        mean = self.typical_latents()[1].mean(0)
+        for seed in seeds:
+            # The noise maps take the seed itself, and must not repeat z.
+            z = torch.randn(1, self.config.latent_size, generator=torch.Generator().manual_seed(seed ^ 2**31))
+            w = mean.lerp(self.to_w_plus(z.to(self.device)), truncation)
+            with fast_precision(self.device):
+                picture = self(w, space="w", noise=self.make_noise(seed))
+            yield self._reshaped(picture)
+
+    def _reshaped(self, faces: Tensor) -> Tensor:
+        """With the style's face shape."""
+        return reshape(faces, self.adapter.warp) if self.adapter is not None and self.adapter.warp.any() else faces
 
     def forward(
         self,

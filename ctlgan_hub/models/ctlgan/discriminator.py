@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ctlgan_hub.devices import compute_dtype
 from ctlgan_hub.errors import ModelError
+from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.filters import blur, blur_kernel
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import GAIN, SLOPE, EqualisedLinear, one_at_a_time
@@ -65,6 +66,8 @@ class Discriminator(HubModel):
         >>> Discriminator(64, (8, 8, 8, 4, 4))(torch.zeros(2, 3, 64, 64)).shape
         torch.Size([2, 1])
     """
+
+    card = Card("Judges a generator's pictures while a style is learned.")
 
     @register_to_config
     def __init__(

@@ -9,9 +9,10 @@ from diffusers.configuration_utils import register_to_config
 from torch import Tensor, nn
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.ctlgan import irse, psp
 from ctlgan_hub.models.ctlgan.lite_encoder import Backbone, SubEncoder
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.ctlgan.sub_encoders import MIXERS, PaperSubEncoder
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import SLOPE
@@ -52,6 +53,10 @@ class Encoder(HubModel):
         (torch.Size([2, 14, 256]), torch.Size([2, 128, 32, 32]))
     """
 
+    card = Card(
+        "Turns an aligned face into the z+ and structure codes that a style paints from.",
+        "A residual backbone under a feature pyramid; `config.json` names its architecture.",
+    )
     backbone: nn.Module
     sub_encoder: nn.Module
 

@@ -16,14 +16,14 @@ _copies: WeakKeyDictionary[Encoder, tuple[object, Encoder]] = WeakKeyDictionary(
 def folded(encoder: Encoder, dtype: torch.dtype) -> Encoder:
     """A copy with batch norm folded in, and with the weights that autocast would convert already in `dtype`.
 
-    It is kept until the encoder's weights change or move, and serves every encoder that shares their memory. The
-    larger architectures are returned as they are.
+    It is kept until the encoder's weights change or move. The larger architectures are returned as they are.
     """
     if encoder.config.architecture != "lite":
         return encoder
     state = dtype, [(x.data_ptr(), x.is_inference() or x._version) for x in encoder.parameters()]
-    known = [ready for theirs, ready in list(_copies.values()) if theirs == state]
-    _copies[encoder] = state, (ready := known[0] if known else _fold(copy.deepcopy(encoder).eval(), dtype))
+    made_from, ready = _copies.get(encoder, (None, encoder))
+    if made_from != state:
+        _copies[encoder] = state, (ready := _fold(copy.deepcopy(encoder).eval(), dtype))
     return ready
 
 

@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from ctlgan_hub import pretrained
 from ctlgan_hub.devices import compute_dtype
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.faces.regions import Region
+from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.ctlgan.encoder import Encoder
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import SLOPE, EqualisedLinear, StyledConv, ToRGB
 from ctlgan_hub.pictures.tensors import luminance
@@ -73,7 +74,7 @@ class DrawingGenerator(HubModel):
         torch.Size([2, 1, 256, 256])
     """
 
-    encoder: Encoder | None
+    card = Card("Draws an aligned face in the style that a code from its style bank describes.", drawing=True)
     code_mean: Tensor
     code_deviation: Tensor
 
@@ -111,14 +112,17 @@ class DrawingGenerator(HubModel):
         self.doublings: Sequence[Doubling] = nn.ModuleList(  # type: ignore[assignment]
             Doubling(inputs, width, latent_size) for inputs, width in pairwise(widths)
         )
-        self.__dict__["encoder"] = None
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.partners.get("encoder")
 
     def pair_with(self, encoder: Encoder) -> None:
-        """Read photos with `encoder`. It is saved and loaded with the generator, though it is not a submodule."""
+        """Read photos with `encoder`, which is then saved and opened with the generator."""
         ours, theirs = self.config.encoder_fingerprint, encoder.fingerprint()
         if ours != theirs:
             raise ModelError(f"the generator was trained with encoder {ours}, and cannot be used with encoder {theirs}")
-        self.__dict__["encoder"] = encoder.requires_grad_(False)
+        self.partners = {"encoder": encoder.requires_grad_(False)}
 
     @classmethod
     def _load(cls, folder: Path) -> "DrawingGenerator":
@@ -127,11 +131,6 @@ class DrawingGenerator(HubModel):
             own = folder / "encoder"
             generator.pair_with(Encoder._load(own if own.is_dir() else pretrained.BASE / "encoder"))
         return generator
-
-    def _write(self, folder: Path, half: bool) -> None:
-        super()._write(folder, half)
-        if self.encoder is not None:
-            self.encoder._write(folder / "encoder", half=True)
 
     def standardise(self, codes: Tensor) -> Tensor:
         return (codes - self.code_mean) / self.code_deviation

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torchvision.models.vgg import cfgs, make_layers
 
 from ctlgan_hub.errors import ModelError
+from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 
 _LAYOUTS = {"vgg16": cfgs["D"], "vgg19": cfgs["E"]}
@@ -30,6 +31,11 @@ class StyleBank(HubModel):
         torch.Size([2, 10])
     """
 
+    card = Card(
+        "Turns a drawing into a style code: its cosine to each entry of the bank.",
+        "The first layers of a VGG.",
+        drawing=True,
+    )
     centres: Tensor
 
     @register_to_config

@@ -13,7 +13,6 @@ from ctlgan_hub.errors import ModelError
 from ctlgan_hub.models.features.weights import read_weights
 from ctlgan_hub.pretrained import VGG16
 
-WIDTHS = (64, 128, 256, 512, 512)
 _TAPS = (3, 8, 15, 22, 29)  # relu1_2, relu2_2, relu3_3, relu4_3, relu5_3
 
 

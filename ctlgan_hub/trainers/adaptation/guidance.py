@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ctlgan_hub.faces.parsing import area, enlarge
-from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.losses.adversarial import masked_mean
 from ctlgan_hub.losses.ink import Underdrawing, hinge_loss, line_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
 from ctlgan_hub.losses.matching import GRID, LAYERS, CellBank, Guide
 from ctlgan_hub.losses.texture import EDGE, MeanGram, edge_loss, gram_loss, grams, ink_loss, range_loss
 from ctlgan_hub.losses.tone import BACKGROUND, Palette
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
 from ctlgan_hub.trainers.adaptation.sources import Sitters

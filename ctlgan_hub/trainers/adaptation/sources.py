@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.faces.parsing import with_beards
-from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder, Space
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.styles.load import load_base

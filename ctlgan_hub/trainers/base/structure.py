@@ -8,9 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ctlgan_hub.faces.regions import Region
 from ctlgan_hub.losses.base import moment_loss, parsing_loss, pixel_loss, prior_loss, spread_loss
 from ctlgan_hub.models.ctlgan.encoder import STRIDE
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.features.weights import read_weights
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.pretrained import RESNET18

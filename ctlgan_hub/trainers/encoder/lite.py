@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.files import finish_saves
+from ctlgan_hub.hub.folders import finish_saves
 from ctlgan_hub.losses.base import pixel_loss
 from ctlgan_hub.losses.inversion import path1_loss, path2_loss, z_predict_loss
 from ctlgan_hub.models.ctlgan.encoder import Encoder
