@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
 from torch import Tensor
 
 from ctlgan_hub.hub.checks import open_weights
+from ctlgan_hub.hub.download import download_tensors
 from ctlgan_hub.hub.pull import hub_errors
 
 
 def read_weights(source: str, prefix: str = "") -> dict[str, Tensor]:
     """The tensors whose names start with `prefix`, from a safetensors file or a Hub repo's `model.safetensors`."""
     with hub_errors(f"get {source}, which training downloads once from the Hub"):
-        path = source if Path(source).is_file() else hf_hub_download(source, "model.safetensors")
+        path = source if Path(source).is_file() else download_tensors(source, prefix)
     return read_tensors(Path(path), prefix)
 
 
