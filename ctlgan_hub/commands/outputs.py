@@ -58,7 +58,8 @@ class Output:
         path = Path(place)
         is_folder = place.endswith(("/", os.sep)) or path.is_dir()
         is_file = not is_folder and path.suffix.lower() in (*Image.registered_extensions(), ".svg")
-        self.file, self.folder = (path, path.parent) if is_file else (None, path)
+        self.file: Path | None = path if is_file else None
+        self.folder: Path = path.parent if is_file else path
         self.suffix, self.overwrite = path.suffix if is_file else suffix, overwrite
         check_output_folder(self.folder)
         if is_file and suffix != ".svg":
