@@ -177,7 +177,7 @@ def scratch(page, stock, hub, vgg_file, tmp_path, monkeypatch):  # noqa: F811
         monkeypatch.setattr(f"ctlgan_hub.{name}", folder / "ctlgan_hub/pretrained" / part)
     monkeypatch.setattr("ctlgan_hub.models.drawing.generator.BUILT_IN", folder / "ctlgan_hub/pretrained/drawing")
     yield
-    styles._shared_base.cache_clear()
+    styles._cached_base.cache_clear()
     monkeypatch.chdir(ROOT)
     shutil.rmtree(tmp_path)  # hundreds of megabytes
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -12,7 +12,9 @@ from ctlgan_hub.hub.checks import check_sizes
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.discriminator import Discriminator
 from ctlgan_hub.models.filters import blur_kernel
-from ctlgan_hub.models.hub import Model
+from ctlgan_hub.models.hub import HubModel
+
+Model = TypeVar("Model", bound=HubModel)
 
 
 def decoder_from_rosinality(state: Mapping[str, Tensor]) -> Decoder:

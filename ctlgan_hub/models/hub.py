@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import torch
 from diffusers.configuration_utils import ConfigMixin
@@ -40,8 +40,6 @@ _DAMAGE = (
     ValueError,
 )
 
-Model = TypeVar("Model", bound="HubModel")
-
 
 class HubModel(Shareable, ModelMixin, ConfigMixin, PyTorchModelHubMixin):  # type: ignore[misc]
     """Stored as `config.json`, safetensors and a card. Missing or unexpected weights raise `ModelError`.
@@ -64,14 +62,14 @@ class HubModel(Shareable, ModelMixin, ConfigMixin, PyTorchModelHubMixin):  # typ
 
     @classmethod
     def from_pretrained(  # type: ignore[override]
-        cls: type[Model], pretrained_model_name_or_path: str | os.PathLike[str], **options: Any
-    ) -> Model:
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], **options: Any
+    ) -> Self:
         """Open a folder, a zip file or a Hub repo, in fp32 and eval mode. Takes `subfolder` and `pull`'s options."""
         with opened(pretrained_model_name_or_path, cls.__name__, **options) as folder:
             return cls._load(folder)
 
     @classmethod
-    def _load(cls: type[Model], folder: Path) -> Model:
+    def _load(cls, folder: Path) -> Self:
         """From a local folder, as `write` left it."""
         with naming_damage(folder):
             config = read_json(folder / cls.config_name)

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, Self, get_args, get_type_hints
 
 import numpy as np
 from diffusers.pipelines.pipeline_utils import DiffusionPipeline
@@ -18,8 +18,6 @@ from ctlgan_hub.hub.shareable import Shareable
 from ctlgan_hub.models.hub import HubModel
 from ctlgan_hub.pictures.read import Photo
 
-Pipeline = TypeVar("Pipeline", bound="FacePipeline")
-
 
 class FacePipeline(Shareable, DiffusionPipeline):  # type: ignore[misc]
     def register_models(self, **models: HubModel | None) -> None:
@@ -30,8 +28,8 @@ class FacePipeline(Shareable, DiffusionPipeline):  # type: ignore[misc]
 
     @classmethod
     def from_pretrained(  # type: ignore[override]
-        cls: type[Pipeline], pretrained_model_name_or_path: str | os.PathLike[str], **options: Any
-    ) -> Pipeline:
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], **options: Any
+    ) -> Self:
         """Open what `save_pretrained` wrote or `push_to_hub` pushed, on the best device."""
         # The classes come from the constructor, so a repo's model_index.json never decides what is imported.
         kinds = {name: kind for name, kind in get_type_hints(cls.__init__).items() if name != "return"}

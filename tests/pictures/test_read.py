@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 
-from ctlgan_hub import DrawingPipeline, PictureError, read_exemplars
+from ctlgan_hub import CtlganError, DrawingPipeline, PictureError, adapt, read_exemplars
 from ctlgan_hub.pictures.read import Photo, list_pictures, read_picture
 
 Turn = Image.Transpose
@@ -303,6 +303,12 @@ def test_every_form_of_a_picture_is_one_picture(clean, tmp_path):
         assert error(read_picture(grey), clean.getchannel(0)) == 0
     for several in ([data, array], np.stack([array, array]), np.array([str(file)] * 2)):
         assert [error(read_picture(x), clean) for x in list_pictures(several)] == [0, 0]
+
+
+def test_photos_to_practise_on_are_paths(clean):
+    for photos in (b"secret", [b"secret"], clean, np.asarray(clean)):
+        with pytest.raises(CtlganError, match=r"^photos takes the paths"):
+            adapt(clean, photos=photos)
 
 
 def test_a_large_jpeg_is_decoded_again_after_its_file_is_closed():

@@ -12,6 +12,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.faces.parsing import without_false_hair
 from ctlgan_hub.faces.shape import learn_warp, outline_points
@@ -239,6 +240,9 @@ def adapt(
     """
     if isinstance(photos := settings.get("photos", ()), str | os.PathLike):
         photos = [photos]
+    photos = list(photos) if isinstance(photos, Iterable) else [photos]
+    if not all(isinstance(x, str | os.PathLike) for x in photos):
+        raise CtlganError("photos takes the paths of files or folders, and no pictures in memory")
     paths = {"output": os.fspath(output or ""), "base": os.fspath(settings.get("base") or "")}
     paths["device"] = str(settings.get("device") or "")
     chosen = resolve(PRESETS, preset, **settings | paths | {"photos": [*map(str, photos)]})
