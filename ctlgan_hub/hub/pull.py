@@ -97,7 +97,7 @@ def pull(hub_id: str, *, most_bytes: int | None = None, _depth: int = 0, **optio
     wanted = {"revision": revision or options.get("revision"), "allow_patterns": [f"*{x}" for x in SUFFIXES], **access}
     with hub_errors(f"pull {hub_id}"):
         if most_bytes:
-            size, wanted["local_files_only"] = _measure(repo_id, wanted)
+            size, wanted["local_files_only"] = _repo_size(repo_id, wanted)
             if size > most_bytes:
                 raise ModelError(f"{hub_id} is over the limit of {most_bytes // 10**6} MB")
         snapshot = Path(str(snapshot_download(repo_id, **wanted)))
@@ -115,7 +115,7 @@ def pull(hub_id: str, *, most_bytes: int | None = None, _depth: int = 0, **optio
     return folder
 
 
-def _measure(repo_id: str, wanted: dict[str, Any]) -> tuple[int, bool]:
+def _repo_size(repo_id: str, wanted: dict[str, Any]) -> tuple[int, bool]:
     """A repo's size in bytes, and whether it is that of the cached copy, because the Hub could not be asked."""
     try:
         return sum(x.file_size or 0 for x in snapshot_download(repo_id, dry_run=True, **wanted)), False

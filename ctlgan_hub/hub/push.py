@@ -151,7 +151,7 @@ def push(
         taken = _tags(api, repo_id)
         if (last := tag or f"v{_last_number(taken)}") in taken:
             _write_card(model, folder, repo_id, last, pinned)
-            if _holds(api, repo_id, tag, folder):
+            if _is_up_to_date(api, repo_id, tag, folder):
                 return Version(repo_id, last, str(api.repo_info(repo_id, revision=last).sha), url)
         _check_free(repo_id, tag, taken)
         tag = tag or next_tag(taken)
@@ -167,7 +167,7 @@ def push(
     return Version(repo_id, tag, commit.oid, url)
 
 
-def _holds(api: HfApi, repo_id: str, revision: str | None, folder: Path) -> bool:
+def _is_up_to_date(api: HfApi, repo_id: str, revision: str | None, folder: Path) -> bool:
     """Whether uploading `folder` would change nothing but the samples, whose pixels vary with the machine."""
     ours = {file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()}
     tree = api.list_repo_tree(repo_id, revision=revision, recursive=True)

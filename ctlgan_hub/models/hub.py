@@ -28,7 +28,7 @@ from ctlgan_hub.hub.shareable import Shareable
 FORMAT_VERSION = 1
 INDEX = f"{WEIGHTS}.safetensors.index.json"
 # What a constructor or a reader raises on a file that is not what it claims to be.
-_DAMAGE = (
+_READ_ERRORS = (
     ArithmeticError,
     AssertionError,
     AttributeError,
@@ -71,7 +71,7 @@ class HubModel(Shareable, ModelMixin, ConfigMixin, PyTorchModelHubMixin):  # typ
     @classmethod
     def _load(cls, folder: Path) -> Self:
         """From a local folder, as `write` left it."""
-        with naming_damage(folder):
+        with as_model_error(folder):
             config = read_json(folder / cls.config_name)
             if config["_class_name"] != cls.__name__:
                 raise ModelError(f"it holds a {config['_class_name']}")
@@ -127,11 +127,11 @@ class HubModel(Shareable, ModelMixin, ConfigMixin, PyTorchModelHubMixin):  # typ
 
 
 @contextmanager
-def naming_damage(folder: Path, prefix: str = "") -> Iterator[None]:
+def as_model_error(folder: Path, prefix: str = "") -> Iterator[None]:
     """Turn whatever reading a model from `folder` raises into one line."""
     try:
         yield
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         raise ModelError(prefix + " ".join(str(error).replace(f"{folder}{os.sep}", "").split())[:300]) from error
 
 

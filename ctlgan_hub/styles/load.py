@@ -18,7 +18,7 @@ from ctlgan_hub.hub.pull import OPEN_OPTIONS, locate
 from ctlgan_hub.models.ctlgan.decoder import Decoder, holds_base
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.features.weights import read_tensors
-from ctlgan_hub.models.hub import naming_damage
+from ctlgan_hub.models.hub import as_model_error
 from ctlgan_hub.styles.base import Base
 
 Style = str | os.PathLike[str] | Decoder
@@ -102,7 +102,7 @@ def _built_in(name: str) -> Decoder:
     if name not in styles:
         raise ModelError(f"{name!r} is not a saved style's folder or zip file, a Hub id or one of {', '.join(styles)}")
     base = _cached_base(pretrained.BASE)[1]
-    with naming_damage(pretrained.STYLES, f"cannot open the built-in style {name}, so reinstall ctlgan-hub: "):
+    with as_model_error(pretrained.STYLES, f"cannot open the built-in style {name}, so reinstall ctlgan-hub: "):
         with torch.random.fork_rng(devices=[]):
             decoder = Decoder.from_config(base.config, **styles[name]["config"])
         decoder.load_state_dict(base.state_dict() | read_tensors(pretrained.STYLES / f"{name}.safetensors"))

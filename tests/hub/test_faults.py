@@ -189,8 +189,8 @@ def test_a_first_download_without_a_network_says_so(tmp_path, monkeypatch, offli
         raise httpx.ConnectError("Temporary failure in name resolution")
 
     monkeypatch.setattr(httpx.HTTPTransport, "handle_request", unreachable)
-    monkeypatch.setattr("time.sleep", lambda seconds: None)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", offline)
     with pytest.raises(ModelError, match=f"^cannot get timm/vgg16.*downloads once.*{cause}$"):
         Vgg()

@@ -17,16 +17,24 @@ from huggingface_hub import HfApi, ModelCard, constants
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctlgan_hub import Decoder, DrawingPipeline, ModelError, PortraitPipeline, built_in_styles, load_style, pull
+from ctlgan_hub import (
+    Decoder,
+    DrawingPipeline,
+    ModelError,
+    PortraitPipeline,
+    built_in_styles,
+    load_style,
+    pretrained,
+    pull,
+)
 from ctlgan_hub.cli import main
 from ctlgan_hub.hub.cards import model_card, plain
 from ctlgan_hub.hub.pull import split_id
-from ctlgan_hub.hub.push import next_tag
-from ctlgan_hub.models.drawing.generator import BUILT_IN
+from ctlgan_hub.hub.push import check_push, next_tag
 from ctlgan_hub.pipelines.publish import publish
 from ctlgan_hub.styles.load import load_base
 from tests.support import FIXTURES
-from tests.support.hub_server import hub  # noqa: F401
+from tests.support.hub_server import Repo, hub  # noqa: F401
 
 FIXTURE = FIXTURES / "style_v1"
 
@@ -37,7 +45,7 @@ def style():
 
 
 @pytest.fixture
-def training(tiny_base, vgg_file, faces_folder, tmp_path):
+def training(tiny_base, vgg_file, faces_folder, tmp_path, quick_vgg):
     flags = ["--exemplars", f"{faces_folder}/0.png", "--aligned", "--base", tiny_base, "--vgg", vgg_file]
     return ["adapt", *flags, "--steps", "1", "--output", str(tmp_path / "mine"), "--push-to-hub", "ann/mine"]
 
@@ -136,7 +144,8 @@ def test_an_interrupted_push_loses_nothing_and_can_be_retried(hub, training, tmp
         assert part in card.text
 
 
-def test_exemplars_are_uploaded_when_asked_for_and_by_the_printed_retry(hub, training, tmp_path):
+def test_exemplars_are_uploaded_when_asked_for_and_by_the_printed_retry(hub, training, style, tmp_path, monkeypatch):
+    monkeypatch.setattr("ctlgan_hub.adapt", lambda output, **_: style.save_pretrained(output))
     flags = [*training, "--push-exemplars", "--public", "--tag", "first"]
     main(flags)
     assert "exemplars/1.jpg" in (files := hub.repos["ann/mine"].files("first"))
@@ -157,6 +166,57 @@ def test_a_bad_id_or_tag_is_refused_before_training(training, tmp_path, flags):
     assert not (tmp_path / "mine").exists()
 
 
+@pytest.mark.parametrize(
+    ("token", "role", "flags", "message"),
+    [
+        (None, "write", [], "without a token: run `hf auth login`"),
+        ("hf_expired", "write", [], "Invalid user token"),
+        ("hf_ann", "read", [], "read-only token"),
+        ("hf_bob", "write", [], "the token is bob's, who is not in ann"),
+        ("hf_bob", "write", ["--push-to-hub", "ann/shown", "--public"], "the Hub refused"),
+        ("hf_ann", "write", ["--push-to-hub", "ann/shown"], "is public"),
+        ("hf_ann", "write", ["--push-to-hub", "ann/shown", "--public", "--tag", "v1"], "already has a version v1"),
+    ],
+)
+def test_a_push_that_would_fail_is_refused_before_training(
+    hub, training, tmp_path, monkeypatch, token, role, flags, message
+):
+    hub.role, hub.repos["ann/shown"] = role, Repo(private=False, refs=dict.fromkeys(("main", "v1"), "0" * 40))
+    monkeypatch.setenv("HF_TOKEN", token or "")
+    with pytest.raises(SystemExit, match=message):
+        main([*training, *flags])
+    assert not (tmp_path / "mine").exists() and list(hub.repos) == ["ann/shown"]
+
+
+def test_a_push_to_ones_own_repo_or_organisation_passes_the_check_and_makes_nothing(hub):
+    hub.orgs, hub.repos["ann/old"] = ["Studio"], Repo(private=True)
+    for name in ("ann/old", "ann/new", "studio/new"):
+        check_push(name, "v1")
+    assert list(hub.repos) == ["ann/old"]
+
+
+def test_files_that_have_only_a_xet_hash_are_compared_by_it(hub, style):
+    hub.xet_only = True
+    assert style.push_to_hub("ann/mine") == style.push_to_hub("ann/mine")
+    repo, name = hub.repos["ann/mine"], "diffusion_pytorch_model.safetensors"
+    repo.commit(repo.files() | {name: repo.files()[name][::-1]})
+    assert style.push_to_hub("ann/mine").tag == "v2"
+
+
+@pytest.mark.parametrize("most_bytes", [None, 10**8])
+def test_a_gated_repo_is_called_gated(hub, style, most_bytes):
+    style.push_to_hub("ann/mine", private=False)
+    hub.repos["ann/mine"].gated = True
+    with pytest.raises(ModelError, match=r"^cannot pull ann/mine: it is gated; ask for access"):
+        load_style("ann/mine", token="hf_bob", most_bytes=most_bytes)
+
+
+def test_a_rejected_card_keeps_the_hubs_reason(hub, style):
+    hub.card_fault = '"license" must be one of the known ones'
+    with pytest.raises(ModelError, match=f"^cannot push to ann/mine: Invalid metadata.*{hub.card_fault}$"):
+        style.push_to_hub("ann/mine")
+
+
 @pytest.mark.parametrize("imports", ["ctlgan_hub, huggingface_hub.utils", "huggingface_hub.utils, ctlgan_hub"])
 def test_the_hubs_telemetry_is_off(imports):
     environment = {name: value for name, value in os.environ.items() if not re.search("TELEMETRY|DO_NOT_TRACK", name)}
@@ -175,14 +235,19 @@ def test_what_a_killed_save_left_is_not_pushed(hub, style, tmp_path):
 def test_the_command_pushes_any_kind_of_model(hub, style):
     main(["push", str(FIXTURE / "encoder"), "ann/encoder"])
     main(["push", str(FIXTURE), "ann/mine", "--encoder", "ann/encoder@v1"])
-    main(["push", str(BUILT_IN), "ann/drawing"])
+    main(["push", str(drawing := FIXTURES / "saved_v1/drawing"), "ann/drawing"])
     assert "pins.json" in hub.repos["ann/mine"].files()
     assert load_style("ann/mine").encoder.fingerprint() == style.encoder.fingerprint()
-    pulled, ours = DrawingPipeline.from_pretrained("ann/drawing"), DrawingPipeline.from_pretrained()
+    pulled, ours = DrawingPipeline.from_pretrained("ann/drawing"), DrawingPipeline.from_pretrained(drawing)
     assert pulled.generator.fingerprint() == ours.generator.fingerprint()
 
 
-def test_publishing_gives_every_built_in_model_a_repo_that_opens(hub, sketch, astronaut):
+def test_publishing_gives_every_built_in_model_a_repo_that_opens(hub, sketch, astronaut, tmp_path, monkeypatch):
+    # Every style takes the same road, so two stand for them all.
+    (styles := tmp_path / "styles").mkdir()
+    for file in (*pretrained.STYLES.glob("sketch.*"), *pretrained.STYLES.glob("woodcut.*")):
+        shutil.copy(file, styles)
+    monkeypatch.setattr(pretrained, "STYLES", styles)
     begun = list(islice(publish("ann", private=False), 3))
     main(["publish", "ann", "--public"])
     assert all(repo.refs.keys() == {"main", "v1"} for repo in hub.repos.values())
@@ -275,7 +340,7 @@ def test_a_path_is_not_a_hub_id(text):
         split_id(text)
 
 
-@given(st.lists(st.from_regex(r"v?[0-9]{1,3}", fullmatch=True) | st.text()))
+@given(st.lists(st.builds("{}{}".format, st.sampled_from(["", "v", "v0"]), st.integers(0, 999)) | st.text("v1²٣ .\n")))
 def test_the_next_tag_is_always_free(tags):
     assert next_tag(tags) not in tags
 

@@ -41,6 +41,8 @@ from tests.trainers.test_adapt import losses, moves
 from tests.trainers.test_scripts import check
 from tests.trainers.test_scripts import launch as launch_processes
 
+pytestmark = pytest.mark.usefixtures("quick_vgg")
+
 PHOTO = str(EXAMPLES / "astronaut.jpg")
 
 
@@ -167,7 +169,11 @@ def test_a_base_that_is_not_of_faces_never_looks_for_one(bases, quick, tmp_path,
     def fail(*_):
         raise AssertionError("looked for a face")
 
-    for name in ("trainers.exemplars.find_artwork_face", "pipelines.base.find_landmarks", "trainers.sources.load_base"):
+    for name in (
+        "trainers.adaptation.exemplars.find_artwork_face",
+        "pipelines.base.find_landmarks",
+        "trainers.adaptation.sources.load_base",
+    ):
         monkeypatch.setattr(f"ctlgan_hub.{name}", fail)
     style = adapt(PHOTO, tmp_path / "style", base=bases["churches"], **quick)
     assert style.fingerprint() != style.source.fingerprint()

@@ -7,8 +7,10 @@ import pytest
 import torch
 
 from ctlgan_hub import Base, Decoder, ModelError, PortraitPipeline, built_in_styles, load_style, pretrained
+from ctlgan_hub.hub.cards import model_card, plain
 from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.models.ctlgan.decoder import Traits
+from ctlgan_hub.models.examples import example_faces
 from ctlgan_hub.styles.load import load_base
 from tests.support import FIXTURES
 
@@ -22,7 +24,9 @@ def test_every_built_in_style_is_credited_and_paints_its_own_picture(astronaut):
     pictures = []
     for name, facts in built_in_styles().items():
         assert facts["about"] and facts["credit"] and len(facts["exemplars"]) <= 10
-        pictures.append(np.asarray(PortraitPipeline.from_style(name)(astronaut).images[0], dtype=float))
+        style = load_style(name)
+        assert plain(facts["credit"]) in model_card("Decoder", style.card, style.facts)
+        pictures.append(np.asarray(PortraitPipeline.from_style(style)(astronaut).images[0], dtype=float))
     assert len(pictures) >= 8
     assert min(np.abs(a - b).mean() for i, a in enumerate(pictures) for b in pictures[:i]) > 8
 
@@ -58,7 +62,7 @@ def test_a_base_saved_over_a_pipeline_leaves_no_encoder_of_it(tmp_path):
 
 
 def test_moving_one_built_in_style_leaves_the_others_where_they_are(sketch):
-    PortraitPipeline.from_style("renoir", "meta")
+    PortraitPipeline.from_style("renoir").to("meta")
     assert sketch.encoder.device.type == load_style("renoir").encoder.device.type == "cpu"
 
 
@@ -104,3 +108,19 @@ def test_a_base_describes_itself():
     plain = Decoder(64, [8] * 5, 8, first_rgb=4, faces=False).traits
     assert plain == Traits(size=64, input_size=256, has_structure=False, faces=False, lite=False)
     assert not plain.paints_scenes
+
+
+def test_changing_one_styles_encoder_leaves_the_next_ones_alone(sketch):
+    with torch.no_grad():
+        load_style("renoir").encoder.merge.bias.add_(1)
+    assert load_style("renoir").encoder.fingerprint() == sketch.encoder.fingerprint()
+
+
+def test_a_card_shows_each_example_beside_its_portrait_and_changes_no_model():
+    style = load_style("sketch")
+    before = style.encoder.train().fingerprint()
+    cells = np.split(np.asarray(style.card_picture(), dtype=float), 4, axis=1)
+    assert style.encoder.training and style.encoder.fingerprint() == before
+    for face, shown, portrait in zip(example_faces(256), cells[::2], cells[1::2], strict=True):
+        assert (shown == np.asarray(face)).all() and np.ptp(portrait, axis=2).mean() < 3 < np.ptp(shown, axis=2).mean()
+        assert np.corrcoef(portrait.mean(2)[64:192, 64:192].flat, shown.mean(2)[64:192, 64:192].flat)[0, 1] > 0.5

@@ -204,7 +204,7 @@ class Decoder(HubModel):
         traits = self.traits
         if self.encoder is not None and traits.faces:
             faces = to_tensor(example_faces(traits.input_size), self.device)
-            codes = self.encoder.to(self.device)(faces)
+            codes = copy.deepcopy(self.encoder).to(self.device).eval()(faces)  # it may be shared, or in training
             painted = self._reshaped(self(*codes, space=self.space, noise=self.make_noise(0)).clamp(-1, 1))
             cells = [x for pair in zip(faces.split(1), painted.split(1), strict=True) for x in pair]
         elif self.encoder is not None or not self.config.encoder_fingerprint:
