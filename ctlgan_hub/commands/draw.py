@@ -9,9 +9,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     batch.add_arguments(parser)
     first, second = parser.add_mutually_exclusive_group(required=True), parser.add_mutually_exclusive_group()
     first.add_argument("--reference", metavar="DRAWING", help="a scan or a photo of a portrait drawing")
-    first.add_argument("--entry", dest="reference", type=int, metavar="N", help="an entry of the style bank, from 0")
+    first.add_argument("--entry", metavar="NAME", help="an entry of the style bank, such as crosshatch, or its number")
     second.add_argument("--blend-with", metavar="DRAWING", help="a second drawing")
-    second.add_argument("--blend-entry", dest="blend_with", type=int, metavar="N", help="a second entry")
+    second.add_argument("--blend-entry", metavar="NAME", help="a second entry")
     add = parser.add_argument
     add("--blend", type=float, default=0.5, help="from 0 to 1: the second style's share (default: 0.5)")
     add("--svg", action="store_true", help="write traced curves in place of a PNG")
@@ -30,7 +30,9 @@ def run(flags: argparse.Namespace) -> None:
     from ctlgan_hub import DrawingPipeline
 
     pipeline = DrawingPipeline.from_pretrained(flags.model, flags.device)
-    code = pipeline.encode_reference(flags.reference, flags.blend_with, flags.blend)
+    first = flags.reference if flags.entry is None else pipeline.entry_number(flags.entry)
+    second = flags.blend_with if flags.blend_entry is None else pipeline.entry_number(flags.blend_entry)
+    code = pipeline.encode_reference(first, second, flags.blend)
     job.run(
         lambda photo: pipeline.prepare(photo, flags.aligned),
         lambda photos: [

@@ -1,8 +1,9 @@
 """From a scan or a phone photo of a drawing to grey ink on white paper, in the aligned frame."""
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
+from scipy.spatial import ConvexHull
 
 from ctlgan_hub.faces.align import SIZE, as_aligned
 from ctlgan_hub.faces.detect import find_artwork_face
@@ -11,6 +12,23 @@ _MAP_SIDE = 64  # the paper's brightness is estimated at this size
 _WIDEST_INK = 21  # on that map; anything dark that is wider is taken for a shadow
 _DEEPEST_SHADOW = 0.6  # against the brightest paper
 _WHITE = 0.94  # against the paper around it; lighter marks are its grain
+_FAINTEST_MARK = 7  # grey levels between neighbouring pixels of a smoothed picture
+_SMALLEST_SHEET = 0.08  # of the picture
+
+
+def is_blank(picture: Image.Image) -> bool:
+    """Whether the middle of the picture is one even surface with no marks on it, whatever lies around that."""
+    grey = ndimage.gaussian_filter(np.asarray(picture.convert("L").resize((SIZE, SIZE)), np.float32), 1)
+    marks = ndimage.morphological_gradient(grey, 3) > _FAINTEST_MARK
+    surfaces = ndimage.label(~marks)[0]
+    middle = surfaces[SIZE // 3 : -SIZE // 3, SIZE // 3 : -SIZE // 3]
+    sheet = surfaces == np.bincount(middle.ravel(), minlength=2)[1:].argmax() + 1
+    if sheet.mean() < _SMALLEST_SHEET:
+        return False
+    # A sheet is convex, so whatever interrupts its hull is drawn on it.
+    points, hull = np.argwhere(sheet.T), Image.new("1", (SIZE, SIZE))
+    ImageDraw.Draw(hull).polygon(points[ConvexHull(points).vertices].ravel().tolist(), 1)
+    return bool(marks[ndimage.binary_erosion(np.asarray(hull), iterations=6)].mean() < 0.004)
 
 
 def clean_paper(picture: Image.Image) -> Image.Image:

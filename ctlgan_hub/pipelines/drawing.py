@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from torch import Tensor
 
 from ctlgan_hub.devices import choose_device, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError, PictureError
-from ctlgan_hub.faces.paper import prepare_drawing
+from ctlgan_hub.faces.paper import is_blank, prepare_drawing
 from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.drawing.generator import BUILT_IN, DrawingGenerator
 from ctlgan_hub.models.drawing.style_bank import StyleBank
@@ -23,9 +24,8 @@ from ctlgan_hub.pictures.read import Source, list_pictures, name_of, open_photo,
 from ctlgan_hub.pictures.tensors import contact_sheet, to_pictures, to_tensor
 from ctlgan_hub.pipelines.base import FacePipeline
 
-Reference = Source | int | Tensor  # a drawing, the number of a bank entry, or a code from `encode_reference`
+Reference = Source | int | Tensor  # a drawing, a bank entry's name or number, or a code from `encode_reference`
 
-_FAINTEST_INK = 235  # a reference with nothing darker is a blank sheet
 _ENTRIES_ON_CARD = 4
 _TRACE_SCALE = 3
 _TRACE_GREYS = 8
@@ -109,19 +109,34 @@ class DrawingPipeline(FacePipeline):
             if code.shape != self.generator.code_mean.shape or not code.isfinite().all():
                 raise CtlganError(f"a style code is a vector of {self.generator.config.code_size} finite numbers")
         else:
+            if isinstance(reference, str) and reference in self.entries and not Path(reference).is_file():
+                reference = self.entry_number(reference)
             feature = self._entry(reference) if isinstance(reference, int) else self._feature(reference)
             code = self.bank.code(feature[None])[0] if self.generator.config.use_bank else feature
         return code if blend_with is None else code.lerp(self.encode_reference(blend_with), blend)
 
+    @property
+    def entries(self) -> list[str]:
+        """The names of the bank's entries, which its facts list; if they do not, the numbers."""
+        names, count = self.bank.facts.get("entries"), len(self.bank.centres)
+        return [*map(str, names if isinstance(names, list) and len(names) == count else range(count))]
+
+    def entry_number(self, entry: str | int) -> int:
+        """The number of the entry that has this name or number."""
+        for number, name in enumerate(self.entries):
+            if str(entry) in (name, str(number)):
+                return number
+        names = "" if self.entries[0] == "0" else f"; their names are {', '.join(self.entries)}"
+        raise CtlganError(f"the bank's entries are numbered from 0 to {len(self.entries) - 1}, not {entry}{names}")
+
     def _entry(self, number: int) -> Tensor:
-        if not 0 <= number < len(self.bank.centres):
-            raise CtlganError(f"the bank's entries are numbered from 0 to {len(self.bank.centres) - 1}, not {number}")
-        return self.bank.centres[number] / self.bank.centres[number].norm()
+        centre = self.bank.centres[self.entry_number(number)]
+        return centre / centre.norm()
 
     def _feature(self, source: Source) -> Tensor:
-        drawing = prepare_drawing(read_picture(source), size=self.bank.config.resolution)
-        if not any(drawing.convert("L").histogram()[:_FAINTEST_INK]):
+        if is_blank(picture := read_picture(source)):
             raise PictureError(f"{name_of(source)} is blank, so it has no style to follow")
+        drawing = prepare_drawing(picture, size=self.bank.config.resolution)
         return self.bank.features(to_tensor([drawing], self.bank.device))[0]
 
     def prepare(self, photo: Source, aligned: bool = False) -> list[Image.Image]:

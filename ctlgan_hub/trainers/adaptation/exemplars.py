@@ -3,19 +3,25 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from ctlgan_hub.faces.align import SIZE, Face, as_aligned
+from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_artwork_face
 from ctlgan_hub.pictures.read import Source, name_of, read_picture
 from ctlgan_hub.pictures.tensors import to_tensor
 from ctlgan_hub.trainers.adaptation.exemplar_files import list_exemplars
 
 logger = logging.getLogger(__name__)
+
+Eyes = Sequence[Sequence[float]]  # two (x, y) points, in the upright picture's pixels
+_EYES_TO_MOUTH = 1.08  # in a typical face, against the distance between the eyes
 
 
 @dataclass(frozen=True)
@@ -25,16 +31,33 @@ class Exemplar:
     detected: bool
 
 
-def read_exemplars(sources: Source | Iterable[Source], aligned: bool = False, size: int = SIZE) -> list[Exemplar]:
-    """Align each artwork on its largest face. One with no face that the detector knows is used as it is."""
-    exemplars = []
-    for file in list_exemplars(sources):
-        picture = read_picture(file)
-        face = None if aligned else find_artwork_face(picture, size)
+def read_exemplars(
+    sources: Source | Iterable[Source], aligned: bool = False, size: int = SIZE, eyes: Sequence[Eyes | None] = ()
+) -> list[Exemplar]:
+    """Align each artwork on its `eyes` or else its largest face. One with neither is used as it is."""
+    exemplars, files = [], list_exemplars(sources)
+    if len(eyes) not in (0, len(files)):
+        raise CtlganError(f"eyes needs an item for each of the {len(files)} artworks: two points, or None")
+    for file, marked in zip_longest(files, eyes):
+        picture, face = read_picture(file), None
+        if marked is not None:
+            face = align(picture, _landmarks(marked, picture.size, name_of(file)), size)
+        elif not aligned:
+            face = find_artwork_face(picture, size)
         if face is None and not aligned:
             logger.warning("found no face in %s, so it is used as it is", name_of(file))
         exemplars.append(Exemplar(name_of(file), face or as_aligned(picture, size), face is not None))
     return exemplars
+
+
+def _landmarks(eyes: Eyes, size: tuple[int, int], name: str) -> np.ndarray:
+    """The five landmarks of a typical face that has these eyes."""
+    points = np.array(sorted(map(tuple, eyes)), float)
+    if points.shape != (2, 2) or not ((points >= 0) & (points <= size)).all() or np.ptp(points, axis=0).max() < 2:
+        raise CtlganError(f"the eyes of {name} must be two different (x, y) points inside it")
+    across = points[1] - points[0]
+    mouth = points.mean(0) + _EYES_TO_MOUTH * across[::-1] * [-1, 1]
+    return np.vstack([points, mouth, mouth, mouth])
 
 
 def views(exemplars: Sequence[Exemplar], device: torch.device, size: int = SIZE) -> tuple[Tensor, Tensor]:

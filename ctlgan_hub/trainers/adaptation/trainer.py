@@ -28,7 +28,7 @@ from ctlgan_hub.pictures.tensors import contact_sheet
 from ctlgan_hub.styles.base import Base
 from ctlgan_hub.styles.load import open_base
 from ctlgan_hub.trainers.adaptation.base_fit import fit_to_base
-from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, read_exemplars, views
+from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, Eyes, read_exemplars, views
 from ctlgan_hub.trainers.adaptation.guidance import Guidance
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS, AdaptSettings
 from ctlgan_hub.trainers.adaptation.sources import Sitters, Sources
@@ -223,6 +223,7 @@ def adapt(
     output: str | os.PathLike[str] | None = None,
     *,
     preset: str = "default",
+    eyes: Sequence[Eyes | None] = (),
     on_step: Callable[[StyleProgress], bool | None] | None = None,
     **settings: Any,
 ) -> Decoder:
@@ -232,6 +233,7 @@ def adapt(
         exemplars: Paths, PIL images or a folder.
         output: A folder to save the style in. Without it, nothing is written.
         preset: The name of the settings to start from.
+        eyes: For each artwork, the (x, y) pixels of its two eyes, or None to have its face found.
         on_step: Called after every step. Returning True stops the run and keeps the style so far.
         settings: Any flag of `ctlgan adapt`, with underscores, such as `base`.
 
@@ -249,7 +251,7 @@ def adapt(
     base = open_base(chosen.base)
     chosen = fit_to_base(chosen, base, settings)
     size = SIZE if base.discriminator is None else max(base.decoder.config.resolution, SIZE)
-    artworks = read_exemplars(exemplars, chosen.aligned, size)
+    artworks = read_exemplars(exemplars, chosen.aligned, size, eyes)
     chosen = replace(chosen, exemplars=tuple(x.name for x in artworks)).sized_for(len(artworks))
     run = Run(chosen)
     trainer = AdaptTrainer(run, chosen, artworks, base)
