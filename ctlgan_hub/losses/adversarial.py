@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
+
+from ctlgan_hub.models.features.discriminators import frozen
 
 
 def masked_mean(x: Tensor, mask: Tensor | None) -> Tensor:
@@ -30,6 +32,20 @@ def discriminator_loss(
 ) -> Tensor:
     """`valid` masks the padding out of the real pictures, and `judged` masks the drawn ones."""
     return generator_loss(real, valid) + generator_loss([-logits for logits in fake], judged)
+
+
+def gan_losses(
+    discriminator: nn.Module,
+    real: Sequence[Tensor],
+    fake: Sequence[Tensor],
+    valid: Tensor | None = None,
+    judged: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The generator's loss and the discriminator's, on lists of feature maps. Each reaches only its own network."""
+    with frozen(discriminator):
+        generator = generator_loss(discriminator(fake), judged)
+    both, count = discriminator([torch.cat([a, b.detach()]) for a, b in zip(real, fake, strict=True)]), len(real[0])
+    return generator, discriminator_loss([x[:count] for x in both], [x[count:] for x in both], valid, judged)
 
 
 def r1_penalty(gradient: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.pictures.tensors import luminance
 
 TRUNCATED_BITS = 6
+_EDGE_GAIN = 8
 
 
 def contrastive_loss(features: Tensor, owners: Tensor, temperature: float) -> Tensor:
@@ -24,7 +25,7 @@ def edges(pictures: Tensor) -> Tensor:
     """Dark edges on white, from the gradient of brightness, where Yi et al. use HED."""
     grey = F.avg_pool2d(luminance(pictures), 3, 1, 1, count_include_pad=False)
     down, across = torch.gradient(grey, dim=(2, 3))
-    return 1 - 2 * torch.tanh(8 * (down.square() + across.square() + 1e-6).sqrt())
+    return 1 - 2 * torch.tanh(_EDGE_GAIN * (down.square() + across.square() + 1e-6).sqrt())
 
 
 def relaxed_cycle_loss(photos: Tensor, restored: Tensor, vgg: Vgg) -> Tensor:
@@ -40,11 +41,6 @@ def truncate(drawings: Tensor) -> Tensor:
     """Round off the faint marks in which a generator could hide the photo. The gradient passes unchanged."""
     steps = (2**TRUNCATED_BITS - 1) / 2
     return drawings + (((drawings + 1) * steps).round() / steps - 1 - drawings).detach()
-
-
-def cycle_weights(done: float) -> tuple[float, float, float]:
-    """The weights of the relaxed cycle, the truncation loss and the strict cycle, a share `done` into training."""
-    return 5 * (1 - 0.9 * done), 4.5 * done, 5.0
 
 
 def style_loss(predicted: Tensor, codes: Tensor) -> Tensor:

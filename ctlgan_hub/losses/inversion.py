@@ -30,6 +30,6 @@ def path2_loss(path1: Tensor, z_predict: Tensor) -> Tensor:
     return path1 + Z_PREDICT_WEIGHT * z_predict
 
 
-def feature_loss(structure: Tensor, features: Tensor, deviation: Tensor) -> Tensor:
+def structure_loss(structure: Tensor, features: Tensor, deviation: Tensor) -> Tensor:
     """Not in the paper: a structure code against the decoder's own features, in units of each channel's deviation."""
     return ((structure.float() - features.float()) / deviation).square().mean()

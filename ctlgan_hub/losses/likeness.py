@@ -7,14 +7,18 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area, enlarge
+from ctlgan_hub.losses.groups import weighted_area
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.tensors import blur, luminance
 
+_FAINTEST_FRAME = 0.04
+_DAMPING = {Region.MOUTH: 0.85, Region.LIPS: 0.35, Region.GLASSES: 0.35}
+
 
 def content_loss(source: Sequence[Tensor], output: Sequence[Tensor], weights: Tensor) -> Tensor:
-    """Squared distance between instance-normalised features, weighted by a mask."""
+    """Squared distance between instance-normalised relu3_3 and relu4_3, of lists of VGG features, inside a mask."""
     terms = []
-    for a, b in zip(source, output, strict=True):
+    for a, b in zip(source[2:4], output[2:4], strict=True):
         error = (_standardise(a) - _standardise(b)).square().mean(1, keepdim=True)
         terms.append((error * F.adaptive_avg_pool2d(weights, error.shape[2])).mean())
     return torch.stack(terms).mean()
@@ -38,14 +42,13 @@ def detail_loss(source: Tensor, output: Tensor, weights: Tensor) -> Tensor:
     return torch.stack(terms).mean()
 
 
-def frames_loss(source: Tensor, output: Tensor, regions: Tensor) -> Tensor:
+def glasses_loss(source: Tensor, output: Tensor, regions: Tensor) -> Tensor:
     """Around glasses, every thin dark line of the photo is at least as dark, against its surround, in the portrait."""
     mask = enlarge(F.max_pool2d(area(regions, Region.GLASSES), 3, 1, 1))
     wanted, drawn = (blur(x, 2.5) - x for x in (luminance(source), luminance(output)))
-    return (mask * (wanted > 0.04) * (wanted - drawn).relu()).mean()
+    return (mask * (wanted > _FAINTEST_FRAME) * (wanted - drawn).relu()).mean()
 
 
-def shield(portraits: Tensor, regions: Tensor) -> Tensor:
+def damp_teeth_and_glasses(portraits: Tensor, regions: Tensor) -> Tensor:
     """The same pictures, with less gradient where exemplars rarely have anything to imitate: teeth and glasses."""
-    mask = 0.85 * area(regions, Region.MOUTH) + 0.35 * area(regions, Region.LIPS, Region.GLASSES)
-    return portraits.lerp(portraits.detach(), enlarge(mask))
+    return portraits.lerp(portraits.detach(), enlarge(weighted_area(regions, _DAMPING)))

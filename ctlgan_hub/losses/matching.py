@@ -9,10 +9,11 @@ from torch import Tensor
 
 from ctlgan_hub.pictures.tensors import luminance
 
-GRID = 32
-KEY_SIZE = 126
-HANDICAP = 0.4
-LAYERS = 4
+GRID = 32  # cells a side
+LAYERS = 4  # of VGG
+KEY_SIZE = 126  # principal components that a bank keeps of each descriptor
+HANDICAP = 0.4  # the share of its best score that every exemplar cell loses
+LEAST_BEST_SCORE = -0.2
 
 
 def cells(x: Tensor) -> Tensor:
@@ -27,20 +28,54 @@ def cell_means(x: Tensor) -> Tensor:
     return F.avg_pool2d(x, x.shape[2] // GRID).float().flatten(2).mT
 
 
-def directions(x: Tensor) -> Tensor:
+def normalised(x: Tensor) -> Tensor:
+    """Unit vectors along the last axis."""
     return x * ((x * x).sum(-1, keepdim=True).float() + 1e-6).rsqrt().to(x.dtype)
 
 
-def thinned(features: Tensor, corner: int) -> Tensor:
-    """One corner of every 2x2 pixels. At full size, the losses on relu1_2 would take half of a step."""
-    return features.permute(0, 2, 3, 1)[:, corner // 2 :: 2, corner % 2 :: 2].contiguous().permute(0, 3, 1, 2)
+def random_corner() -> int:
+    return int(torch.randint(4, ()))
 
 
-def describe(features: Sequence[Tensor], valid: Tensor | None = None) -> Tensor:
+def thinned(features: Sequence[Tensor], corner: int) -> list[Tensor]:
+    """VGG features with one `corner` of every 2x2 pixels of relu1_2, whose losses would take half of a step."""
+    first = features[0].permute(0, 2, 3, 1)[:, corner // 2 :: 2, corner % 2 :: 2]
+    return [first.contiguous().permute(0, 3, 1, 2), *features[1:]]
+
+
+def descriptors(features: Sequence[Tensor], valid: Tensor | None = None) -> Tensor:
     """relu3_3 and relu4_3 of each cell, less the picture's mean, which is mostly its style."""
     layers = [cell_means(x) for x in features[2:LAYERS]]
     weights = torch.ones_like(layers[0][..., :1]) if valid is None else cell_means(valid)
-    return torch.cat([directions(x - (x * weights).sum(1, True) / weights.sum(1, True)) for x in layers], 2)
+    return torch.cat([normalised(x - (x * weights).sum(1, True) / weights.sum(1, True)) for x in layers], 2)
+
+
+class CueWeights(NamedTuple):
+    """How much each of a cell's `cues` counts in a match, beside the cosine of the descriptors."""
+
+    region: float
+    place: float
+    tone: float
+
+
+def cues(regions: Tensor, tones: Tensor) -> list[Tensor]:
+    """Each cell's region, place and tone. `tones` already has one row a cell."""
+    axis = torch.linspace(-1, 1, GRID, device=tones.device)
+    return [cell_means(regions), torch.cartesian_prod(axis, axis).expand(len(tones), -1, -1), tones]
+
+
+def match_scores(
+    ours: Tensor, our_cues: Sequence[Tensor], theirs: Tensor, their_cues: Sequence[Tensor], weights: CueWeights
+) -> Tensor:
+    """For each pair of cells, the cosine of their unit descriptors less the weighted squared distance of their cues."""
+    our_lengths, their_lengths = (
+        -torch.stack([weight * x.square().sum(-1, True) for weight, x in zip(weights, side, strict=True)]).sum(0)
+        for side in (our_cues, their_cues)
+    )
+    # As one matrix product: -|a - b|^2 = 2ab - |a|^2 - |b|^2.
+    doubled = [2 * weight * x for weight, x in zip(weights, our_cues, strict=True)]
+    queries = torch.cat([ours, *doubled, our_lengths, torch.ones_like(our_lengths)], -1)
+    return queries @ torch.cat([theirs, *their_cues, torch.ones_like(their_lengths), their_lengths], -1).mT
 
 
 def nearest_both_ways(ours: Tensor, theirs: Tensor) -> Tensor:
@@ -54,68 +89,72 @@ def nearest_both_ways(ours: Tensor, theirs: Tensor) -> Tensor:
     return 1 - (cosines.max(2).values.float().mean(1) + cosines.max(1).values.float().mean(1)) / 2
 
 
-class Guide(NamedTuple):
-    """How much each kind of likeness counts in the choice of a cell, beside the cosine of the features."""
-
-    region: float
-    place: float
-    tone: float
+def matching_loss(output: Sequence[Tensor], centres: Sequence[Tensor], matched: Sequence[Tensor]) -> Tensor:
+    """One value a cell, from each layer's `matched` cells, which are centred and normalised."""
+    terms = [
+        nearest_both_ways(normalised(cells(x - centre)), theirs)
+        for x, centre, theirs in zip(output[:LAYERS], centres, matched, strict=True)
+    ]
+    return torch.stack(terms).mean(0)
 
 
 class CellBank:
-    """Every cell of the exemplars that holds no padding."""
+    """For a style: every cell of the exemplars that holds no padding."""
 
     def __init__(self, pictures: Tensor, features: Sequence[Tensor], regions: Tensor, valid: Tensor) -> None:
         kept = cell_means(valid).flatten() > 0.999
         tiles = [cells(x)[kept] for x in features[:LAYERS]]
-        self.centres = [x.mean((0, 1), dtype=torch.float32).to(x.dtype) for x in tiles]
-        self.tiles = [directions(x - centre) for x, centre in zip(tiles, self.centres, strict=True)]
+        centres = [x.mean((0, 1), dtype=torch.float32).to(x.dtype) for x in tiles]
+        self.tiles = [normalised(x - centre) for x, centre in zip(tiles, centres, strict=True)]
+        self.centres = [x[:, None, None] for x in centres]
         self.colours = cell_means(pictures).flatten(0, 1)[kept]
-        described = describe(features, valid).flatten(0, 1)[kept]
-        self.basis = torch.linalg.eigh(described.T @ described).eigenvectors[:, -KEY_SIZE:]
-        self.keys = directions(described @ self.basis)
-        self.guides = [x.flatten(0, 1)[kept] for x in self._guides(pictures, regions, valid)]
+        described = descriptors(features, valid).flatten(0, 1)[kept]
+        axes = torch.linalg.eigh((described.T @ described).cpu()).eigenvectors  # MPS has no eigh
+        self.basis = axes[:, -KEY_SIZE:].to(pictures.device)
+        self.keys = normalised(described @ self.basis)
+        self.cues = [x[kept] for x in self._cues(pictures, regions, valid)]
 
     @staticmethod
-    def _guides(pictures: Tensor, regions: Tensor, valid: Tensor) -> list[Tensor]:
-        """Each cell's region, its place, and its brightness against the rest of the picture."""
-        axis = torch.linspace(-1, 1, GRID, device=pictures.device)
-        place = torch.cartesian_prod(axis, axis).expand(len(pictures), -1, -1)
+    def _cues(pictures: Tensor, regions: Tensor, valid: Tensor) -> list[Tensor]:
+        """Tones are standardised in each picture, so that a photo's compare with an artwork's."""
         tone, weights = cell_means(luminance(pictures)), cell_means(valid)
         tone = tone - (tone * weights).sum(1, True) / weights.sum(1, True)
         tone = tone / ((tone.square() * weights).sum(1, True) / weights.sum(1, True) + 1e-3).sqrt()
-        return [cell_means(regions), place, tone]
+        return [x.flatten(0, 1) for x in cues(regions, tone)]
 
     @torch.no_grad()
     def match(
-        self, pictures: Tensor, source: Sequence[Tensor], output: Sequence[Tensor], regions: Tensor, guide: Guide
+        self, pictures: Tensor, source: Sequence[Tensor], output: Sequence[Tensor], regions: Tensor, weights: CueWeights
     ) -> Tensor:
         """The index of the best exemplar cell for each cell of the source `pictures`."""
-        everywhere = torch.ones_like(pictures[:, :1])
         with torch.autocast(pictures.device.type, enabled=False):
-            described = describe(source) + describe(output)
-            ours = [x.flatten(0, 1) for x in self._guides(pictures, regions, everywhere)]
-            # cosine - weight * |a - b|^2, as one matrix product.
-            weighted = [2 * weight * x for weight, x in zip(guide, ours, strict=True)]
-            our_lengths, their_lengths = (
-                -torch.stack([weight * x.square().sum(1, True) for weight, x in zip(guide, side, strict=True)]).sum(0)
-                for side in (ours, self.guides)
-            )
-            cosine = directions(described.flatten(0, 1) @ self.basis)
-            queries = torch.cat([cosine, *weighted, our_lengths, torch.ones_like(our_lengths)], 1)
-            keys = torch.cat([self.keys, *self.guides, torch.ones_like(their_lengths), their_lengths], 1)
-        scores = (queries @ keys.T).view(len(pictures), GRID**2, -1)
-        # Bland cells resemble everything. A handicap on each cell's best score lets the bold ones be chosen too.
-        return scores.sub_(HANDICAP * scores.amax(1, keepdim=True).clamp(min=-0.2)).max(2).indices.flatten()
+            ours = normalised((descriptors(source) + descriptors(output)).flatten(0, 1) @ self.basis)
+            our_cues = self._cues(pictures, regions, torch.ones_like(pictures[:, :1]))
+        scores = match_scores(ours, our_cues, self.keys, self.cues, weights).view(len(pictures), GRID**2, -1)
+        # Bland cells resemble everything. The handicap lets the bold ones be chosen too.
+        return scores.sub_(HANDICAP * scores.amax(1, keepdim=True).clamp(min=LEAST_BEST_SCORE)).max(2).indices.flatten()
 
-    def feature_loss(self, output: Sequence[Tensor], matches: Tensor) -> Tensor:
-        """One value for each cell."""
-        terms = [
-            nearest_both_ways(directions(cells(x) - centre), tiles[matches])
-            for x, centre, tiles in zip(output, self.centres, self.tiles, strict=False)
-        ]
-        return torch.stack(terms).mean(0)
+    def matching_loss(self, output: Sequence[Tensor], matches: Tensor) -> Tensor:
+        """A map of the cells, [batch, 1, GRID, GRID]."""
+        return matching_loss(output, self.centres, [x[matches] for x in self.tiles]).view(-1, 1, GRID, GRID)
 
     def colour_loss(self, pictures: Tensor, matches: Tensor) -> Tensor:
-        """One value for each cell."""
-        return (cell_means(pictures).flatten(0, 1) - self.colours[matches]).abs().mean(1)
+        """A map of the cells, [batch, 1, GRID, GRID]."""
+        return (cell_means(pictures).flatten(0, 1) - self.colours[matches]).abs().mean(1).view(-1, 1, GRID, GRID)
+
+
+@torch.no_grad()
+def match_references(
+    ours: Tensor, our_cues: Sequence[Tensor], theirs: Tensor, their_cues: Sequence[Tensor], weights: CueWeights
+) -> Tensor:
+    """For drawings, each of which has its own reference: each cell's best match, as an index into the batch's cells."""
+    with torch.autocast(ours.device.type, enabled=False):
+        best = match_scores(normalised(ours), our_cues, normalised(theirs), their_cues, weights).argmax(2)
+    return (best + GRID**2 * torch.arange(len(best), device=best.device)[:, None]).flatten()
+
+
+def reference_matching_loss(output: Sequence[Tensor], references: Sequence[Tensor], matches: Tensor) -> Tensor:
+    """`matching_loss`, with each picture's features centred on its own reference's."""
+    centres = [x.mean((2, 3), keepdim=True) for x in references]
+    matched = [normalised(cells(x - centre)[matches]) for x, centre in zip(references, centres, strict=True)]
+    return matching_loss(output, centres, matched).mean()

@@ -7,6 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 EDGE = 4  # pixels
+LEAK = 0.3
+_FREE_RANGE = 1.05
+_MEAN_RATE = 0.15  # of the running mean
+_SMOOTHING = 0.05  # of the distance near zero
 
 
 def grams(features: Tensor, weights: Tensor | None = None) -> Tensor:
@@ -39,14 +43,19 @@ class MeanGram(nn.Module):
 
     def forward(self, output: Sequence[Tensor]) -> Tensor:
         ours = torch.cat(list(output), 1).mean(0)
-        self.error.lerp_((ours.detach() - self.wanted).nan_to_num(), 0.15)
+        self.error.lerp_((ours.detach() - self.wanted).nan_to_num(), _MEAN_RATE)
         errors = (self.error + ours - ours.detach()).split(self.sizes)
-        return torch.stack([(x.square().sum() + 0.05**2).sqrt() for x in errors]).mean()
+        return torch.stack([(x.square().sum() + _SMOOTHING**2).sqrt() for x in errors]).mean()
 
 
-def range_loss(pictures: Tensor) -> Tensor:
-    """A little overshoot makes paper and ink flat once clamped; more than that is penalised."""
-    return (pictures.abs() - 1.05).relu().square().mean()
+def leaky_clamp(pictures: Tensor, leak: float = LEAK) -> Tensor:
+    """Nearly as inference clamps. The leak keeps a face that has gone past white from being lost for good."""
+    return pictures.clamp(-1, 1).lerp(pictures, leak)
+
+
+def range_loss(pictures: Tensor, limit: float = 1.0) -> Tensor:
+    """A little overshoot of the `limit` makes paper and ink flat once clamped; more than that is penalised."""
+    return ((pictures / limit).abs() - _FREE_RANGE).relu().square().mean()
 
 
 def edge_loss(pictures: Tensor, weights: Tensor) -> Tensor:

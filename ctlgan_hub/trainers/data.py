@@ -15,9 +15,10 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from ctlgan_hub.errors import CtlganError, NoFaceError, PictureError
-from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
+from ctlgan_hub.faces.align import Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.faces.regions import UNLABELLED, cheek_brightness, from_celeba
+from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
 from ctlgan_hub.pictures.read import Source, list_pictures, read_picture
 from ctlgan_hub.pictures.tensors import from_bytes
 from ctlgan_hub.trainers import augment
@@ -27,6 +28,7 @@ from ctlgan_hub.trainers.settings import RunSettings, setting
 TONES = 10
 SURVEYED = 400
 MOST_TRIES = 5000
+PREVIEW_BATCH = 2**31  # the number of a batch that no run reaches
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +41,8 @@ class DataSettings(RunSettings):
     workers: int = setting(0, "processes that read pictures")
 
 
-def read_square(source: Source) -> Image.Image:
-    return as_aligned(read_picture(source)).crop
+def read_square(source: Source, size: int = INPUT_SIZE) -> Image.Image:
+    return as_aligned(read_picture(source), size).crop
 
 
 def _tone_bin(face: Image.Image) -> int:
@@ -55,11 +57,11 @@ def balance(counts: np.ndarray) -> np.ndarray:
 class Folder:
     """Faces that are read only when drawn. Their mix of skin tones is estimated from a few."""
 
-    def __init__(self, source: Source | Sequence[Source], aligned: bool = True) -> None:
-        self.files, self.aligned = list_pictures(source), aligned
+    def __init__(self, source: Source | Sequence[Source], aligned: bool = True, size: int = INPUT_SIZE) -> None:
+        self.files, self.aligned, self.size = list_pictures(source), aligned, size
         self.detected: LRUCache[int, list[Face]] = LRUCache(SURVEYED)
         surveyed = range(0, len(self.files), -(-len(self.files) // SURVEYED))
-        tones = [_tone_bin(face.crop) for row in surveyed for face in self._read(row, SIZE)]
+        tones = [_tone_bin(face.crop) for row in surveyed for face in self._read(row, size)]
         if not tones:
             raise NoFaceError("found no face in --photos; if they are aligned crops, pass --aligned-photos")
         self.kept = balance(np.bincount(tones, minlength=TONES))
@@ -72,12 +74,12 @@ class Folder:
             self.detected[row] = [align(picture, points, size) for points in find_landmarks(picture)]
         return self.detected[row]
 
-    def draw(self, rng: np.random.Generator, size: int = SIZE) -> tuple[Source, Face]:
+    def draw(self, rng: np.random.Generator, size: int | None = None) -> tuple[Source, Face]:
         """A damaged file is passed over, since a run that resumed would only meet it again."""
         for _ in range(MOST_TRIES):
             row = int(rng.integers(len(self.files)))
             try:
-                faces = self._read(row, size)
+                faces = self._read(row, size or self.size)
             except PictureError as error:
                 logger.warning("%s", error)
                 continue
@@ -89,14 +91,16 @@ class Folder:
 class Faces(Dataset[tuple[Tensor, Tensor]]):
     """Item `n` is the whole of batch `n`: `plain` aligned photos, then `varied` pictures of any framing and look."""
 
-    def __init__(self, settings: DataSettings, plain: int, varied: int, aligned: bool = True) -> None:
+    def __init__(
+        self, settings: DataSettings, plain: int, varied: int, aligned: bool = True, size: int = INPUT_SIZE
+    ) -> None:
         """Photos that are not `aligned` count as one folder, and their faces are found as they are drawn."""
-        self.folders = [Folder(x) for x in settings.faces] if aligned else [Folder(settings.faces, aligned)]
+        self.folders = [Folder(x, aligned, size) for x in (settings.faces if aligned else [settings.faces])]
         if not self.folders:
             raise CtlganError("--faces must name at least one folder of aligned faces")
         self.count = sum(len(folder.files) for folder in self.folders)
         self.extras = list_pictures(settings.extras)
-        self.settings, self.plain, self.varied = settings, plain, varied
+        self.settings, self.plain, self.varied, self.size = settings, plain, varied, size
 
     def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
         rng = np.random.default_rng([self.settings.seed, number])
@@ -107,19 +111,19 @@ class Faces(Dataset[tuple[Tensor, Tensor]]):
     def _plain(self, rng: np.random.Generator, labelled: bool = False) -> augment.Labelled:
         index = 0 if labelled and self.settings.masks else rng.integers(len(self.folders))
         file, face = self.folders[index].draw(rng)
-        picture, labels = face.crop, Image.new("L", (SIZE, SIZE), UNLABELLED)
+        picture, labels = face.crop, Image.new("L", (self.size, self.size), UNLABELLED)
         if index == 0 and self.settings.masks:
             with Image.open(Path(self.settings.masks, Path(str(file)).stem + ".png")) as mask:
-                labels = from_celeba(mask.resize((SIZE, SIZE), 0))
+                labels = from_celeba(mask.resize(picture.size, 0))
         if rng.random() < 0.5:
             picture, labels = ImageOps.mirror(picture), ImageOps.mirror(labels)
         return augment.jitter(picture, labels, rng) if rng.random() < 0.5 else (picture, labels)
 
     def _varied(self, rng: np.random.Generator) -> augment.Labelled:
         if self.extras and rng.random() < 0.12:
-            picture = read_square(self.extras[rng.integers(len(self.extras))])
+            picture = read_square(self.extras[rng.integers(len(self.extras))], self.size)
             picture = augment.recolour(picture, rng) if rng.random() < 0.5 else picture
-            labels = Image.new("L", (SIZE, SIZE), UNLABELLED)
+            labels = Image.new("L", (self.size, self.size), UNLABELLED)
         else:
             picture, labels = self._plain(rng, labelled=rng.random() < 0.8)
             picture = augment.restyle(picture, rng) if rng.random() < 0.6 else picture

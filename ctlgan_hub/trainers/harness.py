@@ -71,6 +71,10 @@ class Progress:
     seconds: float
     done: float
 
+    def between(self, start: float, end: float) -> float:
+        """A value that goes linearly from `start` to `end` over the run."""
+        return start + self.done * (end - start)
+
 
 class Trainer(nn.Module, ABC):
     """One training problem. Its `state_dict` is its checkpoint."""

@@ -6,6 +6,7 @@ import lpips as reference
 import numpy as np
 import pytest
 import torch
+from ctlgan_hub.losses.ink import hinge_loss, line_loss
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
@@ -15,7 +16,6 @@ from ctlgan_hub.faces.regions import UNLABELLED
 from ctlgan_hub.losses import adversarial, inversion, triplet
 from ctlgan_hub.losses.base import parsing_loss
 from ctlgan_hub.losses.divergence import kl_loss
-from ctlgan_hub.losses.ink import hinge_loss, line_loss
 from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
 from ctlgan_hub.losses.matching import CellBank, Guide, nearest_both_ways
 from ctlgan_hub.losses.perceptual import lpips, unit

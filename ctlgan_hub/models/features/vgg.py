@@ -14,6 +14,7 @@ from ctlgan_hub.models.features.weights import read_weights
 from ctlgan_hub.pretrained import VGG16
 
 _TAPS = (3, 8, 15, 22, 29)  # relu1_2, relu2_2, relu3_3, relu4_3, relu5_3
+STAGES = len(_TAPS)
 
 
 class Vgg(nn.Module):
@@ -38,11 +39,11 @@ class Vgg(nn.Module):
         package = find_spec("lpips")  # importing it takes seconds
         assert package is not None and package.origin is not None
         heads = torch.load(Path(package.origin).parent / "weights/v0.1/vgg.pth", "cpu", weights_only=True)
-        weights = nn.ParameterList(heads[f"lin{i}.model.1.weight"].flatten() for i in range(5))
+        weights = nn.ParameterList(heads[f"lin{i}.model.1.weight"].flatten() for i in range(STAGES))
         self.calibration = cast(Sequence[Tensor], weights)
         self.float().requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, pictures: Tensor, depth: int = 5) -> list[Tensor]:
+    def forward(self, pictures: Tensor, depth: int = STAGES) -> list[Tensor]:
         """The last ReLU of each of the first `depth` stages."""
         x = ((pictures - self.shift) / self.scale).contiguous(memory_format=torch.channels_last)
         features = []

@@ -64,6 +64,10 @@ class AdaptSettings(RunSettings):
         if self.photos and self.triplet_kind in TRIPLET_KINDS[2:]:
             raise CtlganError(f"--triplet-kind {self.triplet_kind} needs each face's z, so it cannot use --photos")
 
+    @property
+    def betas(self) -> tuple[float, float]:
+        return self.momentum, 0.99
+
     def sized_for(self, exemplars: int) -> "AdaptSettings":
         """Fill in the default budget: a minute for one exemplar and five for ten on two cores, start-up included."""
         if self.steps:

@@ -1,29 +1,31 @@
 """The pictures that a style is practised on: samples of the base, and the user's photos."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
-from ctlgan_hub.faces.align import SIZE
-from ctlgan_hub.faces.parsing import with_beards
+from ctlgan_hub.faces.parsing import with_beards, without_false_hair
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder, Space
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.styles.load import load_base
+from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, views
 from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
 from ctlgan_hub.trainers.data import DataSettings, Faces
-from ctlgan_hub.trainers.harness import Run
+from ctlgan_hub.trainers.harness import Progress, Run
 
 GRAIN = 0.06  # the most sensor noise that the encoder sees in a scene and the losses do not, so that styles ignore it
+ANCHORS, ANCHOR_SPREAD = 10, 0.1
+AT_ONCE = 4  # pictures that are encoded together before training
 
 
 class Sitters(NamedTuple):
-    """Pictures at 256 px, the codes that they are painted from, and their parsing."""
+    """Pictures at the base's input size, the codes that they are painted from, and their parsing."""
 
     pictures: Tensor
     z_plus: Tensor
@@ -38,13 +40,45 @@ class Sitters(NamedTuple):
         return Sitters(*(torch.cat(x)[:most] if isinstance(x[0], Tensor) else x[0] for x in columns))  # type: ignore[arg-type]
 
 
+class Batch(NamedTuple):
+    """What one step practises on."""
+
+    sitters: Sitters
+    z: Tensor  # what they were sampled from, unless they are photos
+    sampled: bool  # they are not the user's photos
+    anchored: bool  # z is from the anchor region
+    scene: bool  # they stand in for whole photos
+    faceless: bool  # they are scenes, or the base is not of faces
+    progress: Progress
+
+
+class Artworks(NamedTuple):
+    """The exemplars and their mirror images, at the size of the sitters. `valid` masks out their padding."""
+
+    pictures: Tensor
+    regions: Tensor
+    valid: Tensor
+
+
+class Anchors(nn.Module):
+    """FSGA's anchor region: whole pictures are judged only there, and patches everywhere else."""
+
+    def __init__(self, latent_size: int) -> None:
+        super().__init__()
+        self.centres = nn.Buffer(torch.randn(ANCHORS, latent_size))
+
+    def forward(self, count: int) -> Tensor:
+        chosen = self.centres[torch.randint(ANCHORS, (count,), device=self.centres.device)]
+        return chosen + ANCHOR_SPREAD * torch.randn_like(chosen)
+
+
 class Sources:
     """With a structure code, a sample is encoded again like any photo, so that a style meets one kind of code in
     training and in use. Without one, as in the paper, the source is what the base draws from the same latents.
     """
 
     def __init__(self, base: Decoder, settings: AdaptSettings) -> None:
-        self.base, self.settings = base, settings
+        self.base, self.settings, self.size = base, settings, base.traits.input_size
         self.parser: Encoder | None = None
         if base.encoder is not None and base.encoder.can_parse:
             self.parser = base.encoder
@@ -54,7 +88,7 @@ class Sources:
         self.photos: Iterator[tuple[Tensor, Tensor]] | None = None
         if settings.photos:
             data = DataSettings(faces=settings.photos, seed=settings.seed, workers=settings.workers)
-            self.faces = Faces(data, settings.batch, 0, settings.aligned_photos)
+            self.faces = Faces(data, settings.batch, 0, settings.aligned_photos, self.size)
 
     def start(self, run: Run, draws: int) -> None:
         self.photos = self.faces.stream(run, draws) if self.faces else None
@@ -70,7 +104,7 @@ class Sources:
 
     @torch.no_grad()
     def sample(self, z: Tensor, space: Space = "z") -> Tensor:
-        return resized(self.base(z, space=space), SIZE).clamp(-1, 1)
+        return resized(self.base(z, space=space), self.size).clamp(-1, 1)
 
     @torch.no_grad()
     def sitters(self, z: Tensor, photos: Tensor | None = None, scene: bool = False, varied: bool = False) -> Sitters:
@@ -92,23 +126,33 @@ class Sources:
         return Sitters(pictures, z_plus, structure, regions, base.space)
 
     @torch.no_grad()
-    def artworks(self, pictures: Tensor) -> Sitters:
-        """Exemplars, of which only the parsing is used where the base has no structure code."""
-        if self.base.traits.has_structure:
-            return self.sitters(pictures[:, :0], pictures)
-        return Sitters(pictures, pictures[:, :0], None, self.parse(pictures))
+    def artworks(self, exemplars: Sequence[Exemplar]) -> Artworks:
+        pictures, valid = views(exemplars, self.base.device, self.size)
+        encoded = self.base.traits.has_structure
+        regions = torch.cat(
+            [self.sitters(self.latents(0), x).regions if encoded else self.parse(x) for x in pictures.split(AT_ONCE)]
+        )
+        return Artworks(
+            pictures, without_false_hair(pictures, regions, valid) if self.base.traits.faces else regions, valid
+        )
 
     def parse(self, pictures: Tensor, structure: Tensor | None = None) -> Tensor:
         """The chance of each `Region`. Where there are no faces, every region is as likely everywhere."""
         if self.parser is None or not self.base.traits.faces:
-            return pictures.new_full((len(pictures), len(Region), SIZE // 4, SIZE // 4), 1 / len(Region))
+            return pictures.new_full((len(pictures), len(Region), self.size // 4, self.size // 4), 1 / len(Region))
         structure = self.parser.extract(pictures)[1] if structure is None else structure
         return with_beards(pictures, self.parser.parse(structure).softmax(1))
 
-    def next_photos(self, wanted: bool) -> Tensor | None:
-        """The user's photos, on their share of the steps. A batch is always read, so that resume finds its place."""
-        photos = next(self.photos)[0] if self.photos else None
-        return photos if torch.rand(()) < self.settings.photo_share and wanted else None
+    def batch(self, progress: Progress, anchors: Anchors) -> Batch:
+        settings, step = self.settings, progress.step
+        anchored = settings.anchor_every > 0 and step % settings.anchor_every == 0
+        scene = not anchored and settings.scene_every > 0 and (step + 1) % settings.scene_every == 0
+        z = anchors(settings.batch) if anchored else self.mixed_latents(settings.batch)
+        photos = next(self.photos)[0] if self.photos else None  # always read, so that resume finds its place
+        if torch.rand(()) >= settings.photo_share or anchored:
+            photos = None
+        sitters = self.sitters(z, photos, scene, varied=settings.guided)
+        return Batch(sitters, z, photos is None, anchored, scene, scene or not self.base.traits.faces, progress)
 
 
 def vary_exposure(pictures: Tensor) -> Tensor:

@@ -15,12 +15,13 @@ from ctlgan_hub.models.features.discriminators import frozen
 from ctlgan_hub.trainers.harness import Run
 
 PATCH_SIDE = 32
+RATE, BETAS = 0.002, (0.0, 0.99)
 R1_EVERY = 16
 PATH_EVERY = 4
 PATH_DECAY = 0.01
 
 
-def lazy(rate: float, betas: tuple[float, float], every: int) -> dict[str, Any]:
+def lazy_adam(rate: float, betas: tuple[float, float], every: int) -> dict[str, Any]:
     """Adam's settings for a network that is regularised once in `every` steps (StyleGAN2, appendix B)."""
     share = every / (every + 1)
     return {"lr": rate * share, "betas": (betas[0] ** share, betas[1] ** share)}
@@ -42,7 +43,7 @@ class StyleGanAdversary(nn.Module):
         self.register_buffer("path_mean", torch.zeros(()))
 
     def group(self) -> dict[str, Any]:
-        adam = lazy(0.002, (0.0, 0.99), R1_EVERY) if self.r1 else {"lr": 0.002, "betas": (0.0, 0.99)}
+        adam = lazy_adam(RATE, BETAS, R1_EVERY) if self.r1 else {"lr": RATE, "betas": BETAS}
         return {"params": list(self.parameters()), **adam}
 
     def forward(self, pictures: Tensor, whole: bool) -> Tensor:

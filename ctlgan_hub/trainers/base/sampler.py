@@ -8,18 +8,19 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss
+from ctlgan_hub.losses.adversarial import gan_losses
 from ctlgan_hub.losses.base import pixel_loss
-from ctlgan_hub.losses.inversion import path1_loss
 from ctlgan_hub.models.ctlgan.decoder import Decoder
-from ctlgan_hub.models.features.discriminators import FeatureDiscriminator, frozen
-from ctlgan_hub.trainers.base.stage import BaseSettings, BaseTrainer
-from ctlgan_hub.trainers.harness import Progress, Run, update_ema
+from ctlgan_hub.models.features.discriminators import FeatureDiscriminator
+from ctlgan_hub.trainers.base.stage import PLAIN_PER_VARIED, RESTORE, BaseSettings, BaseTrainer
+from ctlgan_hub.trainers.harness import Progress, Run, update_ema, weighted
 
 FITTING_BATCHES = 192
+PHOTO_Z, Z_NOISE = 0.95, 0.3  # the mix of a photo's z and fresh noise
+ADVERSARIAL_RATIO = (0.4, 2.2)  # of its gradient to the reconstruction's, at the start and at the end
 
 
-def disturb(pictures: Tensor) -> Tensor:
+def augmented(pictures: Tensor) -> Tensor:
     """A differentiable shift and change of colour, which keeps the discriminator from memorising the photos."""
     light, saturation, contrast = torch.rand(3, len(pictures), 1, 1, 1, device=pictures.device) - 0.5
     grey = pictures.mean(1, keepdim=True)
@@ -49,9 +50,10 @@ class Whitening(nn.Module):
     def fit(self, rows: Tensor, current: Tensor) -> None:
         """Of all whitenings, take the one nearest the `current` z of the same photos."""
         self.mean.copy_(rows.mean(0))
-        _, spreads, axes = torch.svd_lowrank(rows - self.mean, self.basis.shape[1], niter=3)
+        centred = (rows - self.mean).cpu()  # MPS has no SVD
+        _, spreads, axes = torch.svd_lowrank(centred, self.basis.shape[1], niter=3)
         basis = axes / spreads.clamp(min=1e-3 * spreads[0]) * len(rows) ** 0.5
-        left, _, right = torch.linalg.svd(((rows - self.mean) @ basis).T @ current, full_matrices=False)
+        left, _, right = torch.linalg.svd((centred @ basis).T @ current.cpu(), full_matrices=False)
         self.basis.copy_(basis @ left @ right)
 
     def forward(self, codes: Tensor) -> Tensor:
@@ -71,7 +73,7 @@ class SamplerTrainer(BaseTrainer):
     def __init__(self, run: Run, settings: BaseSettings) -> None:
         if not settings.base:
             raise CtlganError("--base must name the output of the structure stage")
-        super().__init__(run, settings, settings.batch, max(settings.batch // 8, 1))
+        super().__init__(run, settings, settings.batch, max(settings.batch // PLAIN_PER_VARIED, 1))
         self.encoder.requires_grad_(False).sub_encoder.requires_grad_(True)
         for parameter in self.decoder.fine_parameters():
             parameter.requires_grad_(False)
@@ -122,26 +124,26 @@ class SamplerTrainer(BaseTrainer):
         count, varied, half = self.faces.plain, self.faces.varied, max(self.faces.plain // 2, 1)
         pyramid, code = self.extract(torch.cat([pictures[:half], pictures[count:]]))
         z_plus, fixed = self.embed(pyramid), self.whitening(code[:half])
-        z = torch.cat([torch.randn_like(fixed), 0.95 * fixed + 0.3 * torch.randn_like(fixed)])
+        z = torch.cat([torch.randn_like(fixed), PHOTO_Z * fixed + Z_NOISE * torch.randn_like(fixed)])
         rendered, made = self.render(torch.cat([z[:, None].expand(-1, z_plus.shape[1], -1), z_plus]), code[half:])
         samples, rebuilt = rendered[: 2 * half], rendered[half : 3 * half]
         targets = pictures[:half].repeat(2, 1, 1, 1).contiguous(memory_format=torch.channels_last)
-        self._balance(samples, rebuilt, 0.4 + 1.8 * progress.done)
+        self._balance(samples, rebuilt, progress.between(*ADVERSARIAL_RATIO))
 
-        real, fake = self.features(disturb(pictures[:count])), self.features(disturb(samples))
-        with frozen(self.discriminator):
-            fooled = generator_loss(self.discriminator(fake))
-        judged = self.discriminator([torch.cat([a, b.detach()]) for a, b in zip(real, fake, strict=True)])
+        real, fake = self.features(augmented(pictures[:count])), self.features(augmented(samples))
+        generator, discriminator = gan_losses(self.discriminator, real, fake)
         # A style's adapter works on sampled codes only if they lie where encoded ones do.
         seen = self.extract(samples.detach()[: half + varied].clamp(-1, 1))[1]
-        return {
-            "rebuild": path1_loss(targets, rebuilt, self.perceptual(targets, rebuilt)),
-            "prior": 0.01 * F.mse_loss(z_plus[:half], fixed[:, None].expand_as(z_plus[:half])),
-            "restore": 0.3 * pixel_loss(pictures[count:], rendered[-varied:]).mean(),
-            "space": 0.03 * F.mse_loss(made[: len(seen)].float(), seen.float()),
-            "generator": fooled,
-            "discriminator": discriminator_loss([x[:count] for x in judged], [x[count:] for x in judged]),
-        }
+        return weighted(
+            {
+                "rebuild": (1.0, self.path1(targets, rebuilt)),
+                "prior": (0.01, F.mse_loss(z_plus[:half], fixed[:, None].expand_as(z_plus[:half]))),
+                "restore": (RESTORE, pixel_loss(pictures[count:], rendered[-varied:]).mean()),
+                "space": (0.03, F.mse_loss(made[: len(seen)].float(), seen.float())),
+                "generator": (1.0, generator),
+                "discriminator": (1.0, discriminator),
+            }
+        )
 
     def _balance(self, samples: Tensor, rebuilt: Tensor, ratio: float) -> None:
         """Rescale the adversarial gradient to `ratio` times the reconstruction's, whose size is far steadier."""
@@ -157,5 +159,5 @@ class SamplerTrainer(BaseTrainer):
     def after_step(self, progress: Progress) -> None:
         update_ema(self.average, self.decoder, progress.step, decay=0.995, ramp=20)
 
-    def result(self) -> Decoder:
+    def kept_decoder(self) -> Decoder:
         return self.average

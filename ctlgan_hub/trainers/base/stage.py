@@ -1,4 +1,4 @@
-"""What the three stages that make a base have in common."""
+"""What the trainers of a base, and of its encoder, have in common."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from PIL import Image
 from torch import Tensor
 
 from ctlgan_hub.hub.cards import inherited
+from ctlgan_hub.losses.inversion import path1_loss
 from ctlgan_hub.losses.perceptual import lpips
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder
@@ -15,9 +16,12 @@ from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.pictures.tensors import contact_sheet
 from ctlgan_hub.pretrained import VGG16
 from ctlgan_hub.styles.load import load_base
-from ctlgan_hub.trainers.data import DataSettings, Faces
+from ctlgan_hub.trainers.data import PREVIEW_BATCH, DataSettings, Faces
 from ctlgan_hub.trainers.harness import Run, Trainer
 from ctlgan_hub.trainers.settings import setting
+
+PLAIN_PER_VARIED = 8  # in a batch of the stages that train z+
+RESTORE = 0.3  # their weight of those varied pictures, rebuilt from z+ and the structure code
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,15 @@ class BaseTrainer(Trainer):
     encoder: Encoder
     decoder: Decoder
 
-    def __init__(self, run: Run, settings: BaseSettings, plain: int, varied: int) -> None:
+    def __init__(
+        self, run: Run, settings: BaseSettings, plain: int, varied: int, models: tuple[Encoder, Decoder] | None = None
+    ) -> None:
+        """A batch has `plain` aligned photos, then `varied` pictures. Without `models`, it opens `--base`."""
         super().__init__()
         self.run, self.settings = run, settings
-        self.faces = Faces(settings, plain, varied)
         self.vgg = Vgg(settings.vgg)
-        self.encoder, self.decoder = load_base(settings.base) if settings.base else (Encoder(), Decoder())
+        self.encoder, self.decoder = models or (load_base(settings.base) if settings.base else (Encoder(), Decoder()))
+        self.faces = Faces(settings, plain, varied, size=self.decoder.traits.input_size)
         for model in (self.encoder, self.decoder):
             model.facts = inherited(model.facts)
         self.perceptual = run.compile(self._perceptual)
@@ -48,14 +55,18 @@ class BaseTrainer(Trainer):
     def _perceptual(self, pictures: Tensor, reconstructions: Tensor) -> Tensor:
         return lpips(self.vgg(pictures), self.vgg(reconstructions), self.vgg.calibration)
 
-    def result(self) -> Decoder:
+    def path1(self, pictures: Tensor, rebuilt: Tensor) -> Tensor:
+        """Equation 9."""
+        return path1_loss(pictures, rebuilt, self.perceptual(pictures, rebuilt))
+
+    def kept_decoder(self) -> Decoder:
         return self.decoder
 
     def preview(self) -> Image.Image:
         """Rows: pictures, their reconstruction, their parsing, z+ alone, and two rows of samples."""
-        pictures = self.faces.batch(2**31, self.run.device)[0]
+        pictures = self.faces.batch(PREVIEW_BATCH, self.run.device)[0]
         pictures = pictures[:: max(len(pictures) // 8, 1)]
-        decoder, was_training = self.result(), self.encoder.training
+        decoder, was_training = self.kept_decoder(), self.encoder.training
         z_plus, structure = self.encoder.eval()(pictures)
         self.encoder.train(was_training)
         draws = torch.Generator().manual_seed(0)
@@ -66,9 +77,9 @@ class BaseTrainer(Trainer):
         return contact_sheet([*rows, decoder(z_plus), decoder(z[0]), decoder(z[1])])
 
     def results(self) -> list[Encoder | Decoder]:
-        return [self.encoder, self.result()]
+        return [self.encoder, self.kept_decoder()]
 
     def export(self, folder: Path) -> None:
         self.encoder.save_pretrained(folder / "encoder")
-        self.result().register_to_config(encoder_fingerprint=self.encoder.fingerprint())
-        self.result().save_pretrained(folder / "decoder")
+        self.kept_decoder().register_to_config(encoder_fingerprint=self.encoder.fingerprint())
+        self.kept_decoder().save_pretrained(folder / "decoder")

@@ -15,10 +15,11 @@ from ctlgan_hub.models.features.weights import read_weights
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.pretrained import RESNET18
 from ctlgan_hub.trainers.base.stage import BaseSettings, BaseTrainer
-from ctlgan_hub.trainers.harness import Progress, Run
+from ctlgan_hub.trainers.harness import Progress, Run, weighted
 from ctlgan_hub.trainers.settings import setting
 
-CODE_NOISE = 0.2
+CODE_NOISE = (0.2, 0.08)  # at the start and at the end
+FROZEN_STATISTICS = 0.7  # the share of the run after which it sees what inference sees
 CROP = 128
 
 
@@ -85,8 +86,7 @@ class StructureTrainer(BaseTrainer):
         ]
 
     def losses(self, progress: Progress) -> dict[str, Tensor]:
-        # Batch statistics are frozen for the end of the run, which then sees what inference sees.
-        self.encoder.train(progress.done < 0.7)
+        self.encoder.train(progress.done < FROZEN_STATISTICS)
         pictures, labels = next(self.batches)
         plain, grey = self.faces.plain, max(self.faces.plain // 4, 1)
         pyramid, code = self.encoder.extract(torch.cat([pictures, luminance(pictures[:grey]).expand(-1, 3, -1, -1)]))
@@ -94,7 +94,7 @@ class StructureTrainer(BaseTrainer):
         w = self.decoder.to_w_plus(z_plus)
         # Half of the plain photos get a stranger's w: where the code has colour, the code decides.
         w = torch.cat([w[: plain // 2].roll(1, 0).detach(), w[plain // 2 :], w[:grey]])
-        level = CODE_NOISE * torch.rand(len(code), 1, 1, 1, device=code.device) * (1 - 0.6 * progress.done)
+        level = progress.between(*CODE_NOISE) * torch.rand(len(code), 1, 1, 1, device=code.device)
         painted, features = self.decoder.fine(code + (level * torch.randn_like(code)).to(code.dtype), w)
 
         top, left = torch.randint(pictures.shape[2] - CROP + 1, (2,)).tolist()
@@ -103,12 +103,16 @@ class StructureTrainer(BaseTrainer):
         mean = z_plus[:plain].mean(1)
         z = mean + self.log_deviation.exp() * torch.randn_like(mean)
         guessed = self.decoder.coarse(self.decoder.to_w_plus(z))[0]
-        return {
-            "pixels": pixel_loss(pictures, painted[:-grey]).mean(),
-            "lpips": 0.6 * self.perceptual(pictures[window], painted[window]).mean(),
-            "colour": 0.05 * F.l1_loss(painted[-grey:], pictures[:grey]),
-            "parsing": 0.1 * parsing_loss(self.encoder.parse(code[:-grey]), labels) + 0.015 * sum(probed),
-            "moments": 0.02 * moment_loss(code),
-            "coarse": 0.1 * F.mse_loss(guessed.float(), code[:plain].detach().float()),
-            "prior": 2e-5 * prior_loss(z_plus[:plain], self.log_deviation) + 0.1 * spread_loss(z_plus[:plain]),
-        }
+        return weighted(
+            {
+                "pixels": (1.0, pixel_loss(pictures, painted[:-grey]).mean()),
+                "lpips": (0.6, self.perceptual(pictures[window], painted[window]).mean()),
+                "colour": (0.05, F.l1_loss(painted[-grey:], pictures[:grey])),
+                "parsing": (0.1, parsing_loss(self.encoder.parse(code[:-grey]), labels)),
+                "probes": (0.015, torch.stack(probed).sum()),
+                "moments": (0.02, moment_loss(code)),
+                "coarse": (0.1, F.mse_loss(guessed.float(), code[:plain].detach().float())),
+                "prior": (2e-5, prior_loss(z_plus[:plain], self.log_deviation)),
+                "spread": (0.1, spread_loss(z_plus[:plain])),
+            }
+        )

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
+from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.paper import prepare_drawing
@@ -23,6 +25,14 @@ class DrawingSetSettings(RunSettings):
     drawings: tuple[str, ...] = setting((), "folders of portrait drawings; each folder is drawn from equally often")
     aligned: bool = setting(False, "the drawings are already aligned: skip detection")
     resolution: int = setting(256, "side of the aligned frame")
+
+
+class References(NamedTuple):
+    """Drawings, with their style codes and their parsing."""
+
+    drawings: Tensor
+    codes: Tensor
+    regions: Tensor  # empty unless the generator has a base's encoder
 
 
 class Drawings:

@@ -11,7 +11,7 @@ from ctlgan_hub.models.ctlgan import irse
 from ctlgan_hub.models.ctlgan.decoder import STRUCTURE_BLOCK, Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder, Space
 from ctlgan_hub.models.features.arcface import ARCFACE_FILE, ARCFACE_REPO, ArcFace
-from ctlgan_hub.trainers.encoder.lite import EncoderSettings
+from ctlgan_hub.trainers.encoder.recipes import EncoderSettings
 
 _LATENT_SAMPLES = 10_000
 _FEATURE_SAMPLES = 32
