@@ -9,14 +9,25 @@ import torch
 from hypothesis import settings
 from PIL import Image
 from safetensors.torch import save_file
+from torch import nn
 from torchvision.models.vgg import cfgs, make_layers
 
 from ctlgan_hub import Decoder, Encoder, PortraitPipeline
+from ctlgan_hub.models.ctlgan.irse import IrSe
 from ctlgan_hub.models.features.vgg import Vgg
 from tests.support import ROOT
+from tests.support.checkpoints import SMALL
+from tests.support.small import shrink
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def small_training():
+    with pytest.MonkeyPatch.context() as patch:
+        shrink(patch)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -57,6 +68,19 @@ def quick_vgg(monkeypatch):
         return [functional.interpolate(x, scale_factor=4) for x in features]
 
     monkeypatch.setattr(Vgg, "forward", forward)
+
+
+@pytest.fixture(scope="session")
+def arcface_file(tmp_path_factory):
+    """The public file's layout, narrow and with random weights."""
+    torch.manual_seed(0)
+    network = IrSe(*SMALL.values())
+    network.output_layer = nn.Sequential(
+        nn.BatchNorm2d(48), nn.Dropout(), nn.Flatten(), nn.Linear(48 * 7 * 7, 16), nn.BatchNorm1d(16)
+    )
+    file = tmp_path_factory.mktemp("arcface") / "model_ir_se50.pth"
+    torch.save(network.state_dict(), file)
+    return str(file)
 
 
 @pytest.fixture(scope="session")

@@ -27,7 +27,6 @@ from space.studio import launch
 from tests.support import ROOT
 from tests.support.doc_inputs import public_repos, write_models, write_pictures
 from tests.support.hub_server import hub  # noqa: F401
-from tests.trainers.test_paper_encoder import arcface_file  # noqa: F401
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
@@ -158,7 +157,7 @@ def run_snippet(code, page, names):
 
 
 @pytest.fixture(scope="module")
-def stock(tmp_path_factory, astronaut, hopper, faces_folder, arcface_file):  # noqa: F811
+def stock(tmp_path_factory, astronaut, hopper, faces_folder, arcface_file):
     folder = tmp_path_factory.mktemp("stock")
     write_pictures(folder, astronaut, hopper, faces_folder)
     write_models(folder, arcface_file)

@@ -20,7 +20,7 @@ from ctlgan_hub.hub.folders import finish_saves
 from ctlgan_hub.models.features.vgg import Vgg
 from tests.support import FIXTURES
 from tests.support.faults import contents, kills, room_for
-from tests.trainers.test_training import Bowl, fit
+from tests.support.training import Bowl, fit
 
 FIXTURE = FIXTURES / "style_v1"
 

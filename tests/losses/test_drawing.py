@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw
 from ctlgan_hub import DrawingGenerator, ModelError, StyleBank
 from ctlgan_hub.faces.paper import clean_paper
 from ctlgan_hub.losses import drawing as paper
-from ctlgan_hub.losses import drawing_guides as guides
+from ctlgan_hub.losses.matching import CueWeights, match_references
+from ctlgan_hub.losses.underdrawing import ToneUnderdrawing
 from ctlgan_hub.metrics.drawing import ink_coverage, own_reference_share, phone_photo
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.drawing.critics import DrawingCritic
@@ -44,11 +45,6 @@ def test_truncation_leaves_64_levels_and_passes_the_gradient():
     rounded.sum().backward()
     assert len(rounded.detach().round(decimals=4).unique()) == 64
     assert ramp.grad.eq(1).all()
-
-
-def test_the_relaxed_cycle_hands_its_weight_to_truncation():
-    assert paper.cycle_weights(0) == (5, 0, 5)
-    assert paper.cycle_weights(1) == pytest.approx((0.5, 4.5, 5))
 
 
 def test_edges_mark_a_step_and_ignore_brightness():
@@ -91,8 +87,9 @@ def test_the_style_head_shares_the_global_blocks_and_never_sees_the_code():
 
 
 def test_each_cell_is_matched_within_its_own_reference():
-    keys, marks, order = torch.randn(2, 1024, 64), torch.zeros(2, 1024, 1), torch.randperm(1024)
-    assert guides.match_cells(keys[:, order], marks, keys, marks).equal(torch.cat([order, order + 1024]))
+    keys, cues, order = torch.randn(2, 1024, 64), [torch.zeros(2, 1024, 1)] * 3, torch.randperm(1024)
+    matches = match_references(keys[:, order], cues, keys, cues, CueWeights(1, 1, 1))
+    assert matches.equal(torch.cat([order, order + 1024]))
 
 
 def test_an_underdrawing_takes_its_references_ink_and_clears_the_background():
@@ -102,7 +99,7 @@ def test_an_underdrawing_takes_its_references_ink_and_clears_the_background():
     drawings = (0.6 - 1.4 * kinds)[:, None, None, None].expand(-1, 1, 64, 64)
     drawings = torch.cat([drawings[..., :32], torch.ones(14, 1, 64, 32)], 3)
     photos = 2 * torch.rand(2, 1, 64, 64) - 1
-    underdrawings = guides.Underdrawings(drawings, kinds[:, None], regions, photos, regions[:2])
+    underdrawings = ToneUnderdrawing(drawings, kinds[:, None], regions, photos, regions[:2])
     targets, _ = underdrawings(photos, regions[:2], drawings[[0, 13]], kinds[[0, 13], None])
     assert targets[..., :20].mean((1, 2, 3)).tolist() == pytest.approx([0.6, -0.8], abs=0.03)
     assert targets[..., 44:].min() > 0.97

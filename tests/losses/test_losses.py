@@ -6,7 +6,6 @@ import lpips as reference
 import numpy as np
 import pytest
 import torch
-from ctlgan_hub.losses.ink import hinge_loss, line_loss
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
@@ -16,21 +15,24 @@ from ctlgan_hub.faces.regions import UNLABELLED
 from ctlgan_hub.losses import adversarial, inversion, triplet
 from ctlgan_hub.losses.base import parsing_loss
 from ctlgan_hub.losses.divergence import kl_loss
-from ctlgan_hub.losses.likeness import content_loss, detail_loss, frames_loss, shield
-from ctlgan_hub.losses.matching import CellBank, Guide, nearest_both_ways
+from ctlgan_hub.losses.likeness import content_loss, damp_teeth_and_glasses, detail_loss, glasses_loss
+from ctlgan_hub.losses.matching import CellBank, CueWeights, nearest_both_ways
 from ctlgan_hub.losses.perceptual import lpips, unit
 from ctlgan_hub.losses.texture import MeanGram, grams
-from ctlgan_hub.losses.tone import Palette, Wash
+from ctlgan_hub.losses.tone import Palette, Tint
+from ctlgan_hub.losses.underdrawing import hinge_loss, line_loss
 from ctlgan_hub.metrics.style import Clusters
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.features.vgg import Vgg
+from tests.support.small import whole_vgg_init
 
 
 def draw(*shape, seed=0):
     return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
 
 
-def test_lpips_and_the_papers_modified_lpips_match_the_package(vgg_file):
+def test_lpips_and_the_papers_modified_lpips_match_the_package(vgg_file, monkeypatch):
+    monkeypatch.setattr(Vgg, "__init__", whole_vgg_init)
     package, vgg = reference.LPIPS(net="vgg", pnet_rand=True, verbose=False), Vgg(vgg_file)
     weights = load_file(vgg_file)
     package.net.load_state_dict({key: weights["features." + key.split(".", 1)[1]] for key in package.net.state_dict()})
@@ -107,9 +109,9 @@ def test_a_picture_matches_itself_and_never_its_padding():
     features = [draw(1, 80, side, side, seed=side) for side in (256, 128, 64, 32)]
     valid = torch.ones(1, 1, 256, 256)
     whole = CellBank(picture, features, regions, valid)
-    matches = whole.match(picture, features, features, regions, Guide(0.5, 0.5, 0.05))
+    matches = whole.match(picture, features, features, regions, CueWeights(0.5, 0.5, 0.05))
     assert matches.tolist() == list(range(1024))
-    assert whole.feature_loss(features, matches).max() < 1e-4
+    assert whole.matching_loss(features, matches).max() < 1e-4
 
     valid[:, :, 128:], picture[:, :, 128:] = 0, 7
     assert CellBank(picture, features, regions, valid).colours.abs().max() <= 1
@@ -131,8 +133,8 @@ def test_likeness_losses_ignore_contrast_but_not_a_negative():
     picture, mask = draw(1, 3, 64, 64), torch.ones(1, 1, 64, 64)
     assert detail_loss(picture, 0.3 * picture + 0.5, mask) == pytest.approx(0, abs=1e-5)
     assert detail_loss(picture, -picture, mask) == pytest.approx(2, abs=1e-5)
-    assert content_loss([picture], [3 * picture + 1], mask) == pytest.approx(0, abs=1e-5)
-    assert content_loss([picture], [-picture], mask) == pytest.approx(4 / 1.1, rel=0.01)
+    assert content_loss([picture] * 4, [3 * picture + 1] * 4, mask) == pytest.approx(0, abs=1e-5)
+    assert content_loss([picture] * 4, [-picture] * 4, mask) == pytest.approx(4 / 1.1, rel=0.01)
 
 
 def test_the_underdrawing_pulls_only_on_pixels_short_of_their_end():
@@ -140,21 +142,21 @@ def test_the_underdrawing_pulls_only_on_pixels_short_of_their_end():
     assert hinge_loss(pictures[:, :1], torch.tensor([1, 1, -0.5]).view(1, 1, 1, 3)) == pytest.approx(2.5 / 3)
 
 
-def test_a_wash_is_lifted_exactly():
+def test_a_tint_is_removed_exactly():
     paper = torch.tensor(0.6)
-    assert Wash(torch.tensor(0.5), torch.tensor(1.0)).lift(torch.tensor(-0.2)) == pytest.approx(paper)
-    assert Wash(torch.tensor(1.0), torch.tensor(0.5)).lift(torch.tensor(0.8)) == pytest.approx(paper)
+    assert Tint(torch.tensor(0.5), torch.tensor(1.0)).remove(torch.tensor(-0.2)) == pytest.approx(paper)
+    assert Tint(torch.tensor(1.0), torch.tensor(0.5)).remove(torch.tensor(0.8)) == pytest.approx(paper)
 
 
 @given(tones=st.lists(st.floats(-0.9, 0.9), min_size=2, max_size=2), paint=st.floats(-0.5, 0.7))
-def test_darker_skin_never_gets_a_lighter_wash(tones, paint):
+def test_darker_skin_never_gets_a_lighter_tint(tones, paint):
     regions = torch.zeros(2, len(Region), 8, 8)
     regions[:, Region.SKIN] = 1
     art = (paint + 0.2 * draw(2, 3, 32, 32)).clamp(-1, 1)
     palette = Palette(art, regions, torch.ones(2, 1, 32, 32), torch.zeros(2, 3, 32, 32), regions, 0.55, 0.9)
     photos = torch.tensor(sorted(tones)).view(2, 1, 1, 1).expand(2, 3, 32, 32)
-    darker, lighter = palette.sitter_wash(photos, regions, 0.7, 0.25).lift(torch.zeros(2, 3, 32, 32)).mean((1, 2, 3))
-    assert darker >= lighter - 1e-5  # one grey looks lighter once a darker wash is lifted from it
+    darker, lighter = palette.sitter_tint(photos, regions, 0.7, 0.25).remove(torch.zeros(2, 3, 32, 32)).mean((1, 2, 3))
+    assert darker >= lighter - 1e-5  # one grey looks lighter once a darker tint is removed from it
 
 
 def test_fair_hair_is_painted_nearer_to_skin_than_dark_hair_is():
@@ -168,7 +170,7 @@ def test_fair_hair_is_painted_nearer_to_skin_than_dark_hair_is():
 
     both = heads([-0.3, -0.3], 0.7), regions, torch.ones(2, 1, 32, 32), heads([-0.6, -0.6], 0.1), regions
     plain, faded = (
-        Palette(*both, 0.55, x).sitter_wash(heads([-0.6, 0.1], 0.1), regions, 0.6, 0).light for x in (0, 0.9)
+        Palette(*both, 0.55, x).sitter_tint(heads([-0.6, 0.1], 0.1), regions, 0.6, 0).light for x in (0, 0.9)
     )
     assert faded[0].equal(plain[0]) and faded[1, :, 24].equal(plain[1, :, 24])
     assert faded[1, 0, 4, 4] < 0.6 * plain[1, 0, 4, 4]
@@ -193,20 +195,20 @@ def test_mean_gram_pushes_only_the_way_that_portraits_are_wrong_on_average():
     assert shared > 0.95 and abs(alternating) < 0.1
 
 
-def test_the_shield_keeps_the_picture_and_holds_back_the_gradient_on_teeth():
+def test_damping_keeps_the_picture_and_holds_back_the_gradient_on_teeth():
     pictures, regions = torch.rand(1, 3, 32, 32, requires_grad=True), torch.zeros(1, len(Region), 8, 8)
     regions[:, Region.MOUTH, 4:] = 1
-    shielded = shield(pictures, regions)
-    shielded.sum().backward()
-    torch.testing.assert_close(shielded, pictures)
+    damped = damp_teeth_and_glasses(pictures, regions)
+    damped.sum().backward()
+    torch.testing.assert_close(damped, pictures)
     assert (pictures.grad[0, 0, 0, 0], pictures.grad[0, 0, -1, 0]) == (1, pytest.approx(0.15))
 
 
 def test_frames_must_stay_whatever_the_tone_around_them():
     photo, regions = torch.zeros(1, 3, 32, 32), torch.zeros(1, len(Region), 8, 8)
     photo[:, :, 16], regions[:, Region.GLASSES] = -0.5, 1
-    assert frames_loss(photo, photo + 0.4, regions) == pytest.approx(0, abs=1e-6)
-    assert frames_loss(photo, photo * 0, regions) > 0.01 > frames_loss(photo, photo * 0, regions * 0)
+    assert glasses_loss(photo, photo + 0.4, regions) == pytest.approx(0, abs=1e-6)
+    assert glasses_loss(photo, photo * 0, regions) > 0.01 > glasses_loss(photo, photo * 0, regions * 0)
 
 
 def test_grams_of_large_features_fit_in_fp16():

@@ -1,8 +1,6 @@
 """Converted bases through adapt, stylize, sample, the Hub and the app."""
 
 import shutil
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,19 +25,13 @@ from ctlgan_hub import (
 from ctlgan_hub.cli import main
 from ctlgan_hub.pictures.tensors import to_tensor
 from ctlgan_hub.styles.load import load_base
-from ctlgan_hub.trainers.adaptation import exemplars
 from ctlgan_hub.trainers.adaptation.base_fit import fit_to_base
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS
-from ctlgan_hub.trainers.adaptation.trainer import AdaptTrainer
-from ctlgan_hub.trainers.harness import Run
 from space import shelf
 from space.pick import EXAMPLES
 from space.studio import launch
 from tests.support.checkpoints import LATENT, fine_tuned, generator_1024, rosinality, save_base
 from tests.support.hub_server import hub  # noqa: F401
-from tests.trainers.test_adapt import losses, moves
-from tests.trainers.test_scripts import check
-from tests.trainers.test_scripts import launch as launch_processes
 
 pytestmark = pytest.mark.usefixtures("quick_vgg")
 
@@ -59,79 +51,13 @@ def bases(tmp_path_factory):
     }
 
 
-@pytest.fixture(autouse=True)
-def few_typical_faces(monkeypatch):
-    monkeypatch.setattr("ctlgan_hub.trainers.adaptation.trainer.TYPICAL_FACES", 4)
-
-
 @pytest.fixture(scope="module")
 def quick(vgg_file):
     return {"vgg": vgg_file, "progress": False, "steps": 1}
 
 
-def make_trainer(base, preset, vgg, **given):
-    settings = fit_to_base(replace(PRESETS[preset], base=base, vgg=vgg, batch=1, **given), open_base(base), given)
-    trainer = AdaptTrainer(Run(settings), settings, exemplars.read_exemplars(PHOTO, aligned=True))
-    trainer.start(0)
-    return trainer
-
-
 def pixels(picture):
     return np.asarray(picture if isinstance(picture, Image.Image) else Image.open(picture), dtype=float)
-
-
-def test_a_discriminator_is_used_as_the_paper_does(bases, vgg_file):
-    trainer = make_trainer(bases["judged"], "paper-sketches", vgg_file)
-    decoder, adversary = trainer.decoder, trainer.adversary
-    trained = [p for p in decoder.parameters() if p.requires_grad]
-    assert set(decoder.parameters()) - set(trained) == set(decoder.mapping.parameters())
-    assert decoder.adapter is None and decoder.blocks[2].conv.noise_strength.shape == (1,)
-    rates = [(group["lr"], *group["betas"], "clip" in group) for group in trainer.groups()]
-    assert rates == [pytest.approx((0.002 * c, 0, 0.99**c, False)) for c in (4 / 5, 4 / 5, 16 / 17)]
-
-    with torch.no_grad():
-        decoder.blocks[0].conv.affine.weight += 0.1 * torch.randn(LATENT, LATENT)
-    for step, lazy in ((16, {"r1", "path"}), (4, {"path"}), (5, set())):
-        terms = losses(trainer, step)
-        assert set(terms) == {"adversarial", "discriminator", "triplet", "kl", *lazy}
-        assert moves(terms["discriminator"], adversary.images.output.parameters()) == bool(lazy)
-        assert moves(terms["discriminator"], adversary.patches.parameters()) != bool(lazy)
-        for name, term in terms.items() if step == 16 else ():
-            assert moves(term, decoder.blocks[0].parameters()) == (name not in ("discriminator", "r1")), name
-            assert moves(term, adversary.images.from_rgb.parameters()) == (name in ("discriminator", "r1")), name
-    assert adversary.images.features(adversary.real, 32).shape[2:] == (32, 32)
-    assert trainer.state_dict()["adversary.path_mean"] > 0
-
-
-def test_the_regularisers_have_stylegan2s_scale(bases, vgg_file):
-    adversary = make_trainer(bases["judged"], "tgan", vgg_file).adversary
-    adversary.real = real = adversary.real[:1]
-    (gradient,) = torch.autograd.grad(adversary.images(seen := real.clone().requires_grad_()).sum(), seen)
-    torch.testing.assert_close(adversary.losses(real, True, 0)["r1"], 10 / 2 * 16 * gradient.square().sum())
-
-    # Each of 64 x 64 x 3 pixels is one number of w+, so a unit-variance direction over 64 gives a length of 1.
-    penalty = adversary.path_penalty(lambda w: w.view(1, 3, 64, 64), torch.zeros(1, 3, 64 * 64))
-    assert (penalty.item(), adversary.path_mean.item()) == pytest.approx((4 * 0.99**2, 0.01), rel=0.05)
-
-
-def test_path_length_survives_fp16s_loss_scaling(bases, vgg_file):
-    trainer = make_trainer(bases["judged"], "tgan", vgg_file)
-    trainer.run.scaler = torch.GradScaler("cpu", 2.0**16)
-    with torch.autocast("cpu", torch.float16):
-        assert trainer.adversary.path_penalty(
-            partial(trainer.decoder, space="w"), torch.randn(2, 14, LATENT)
-        ).isfinite()
-
-
-def test_r1_and_path_length_keep_replicas_equal(tmp_path, vgg_file):
-    flags = ["--exemplars", PHOTO, "--aligned", "--preset", "tgan", "--batch", "2", "--vgg", vgg_file]
-    command = ["adapt.py", *flags, "--base", save_base(rosinality(), tmp_path / "base")]
-    check(*launch_processes({"style": command}, tmp_path, "no")["style"])
-
-
-def test_fsga_compares_the_coarse_layers_too(bases, vgg_file):
-    trainer = make_trainer(bases["judged"], "fsga", vgg_file)
-    assert moves(losses(trainer, 1)["kl"], [trainer.decoder.constant])
 
 
 def test_a_base_with_no_encoder_gives_a_style_that_resumes_and_stands_alone(bases, quick, astronaut, tmp_path):

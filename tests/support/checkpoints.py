@@ -6,6 +6,7 @@ from ctlgan_hub import Encoder, convert_checkpoint
 from tests.convert.test_reference import layout_of, rebuild
 
 LATENT = 16
+SMALL = {"widths": (32, 36, 40, 48), "stage_depth": (1, 2, 1, 1)}  # of pSp's backbone
 _NARROW = {8192: 16 * LATENT, 513: LATENT + 1, 512: LATENT, 256: 12, 128: 8, 64: 6, 32: 4}
 
 

@@ -9,9 +9,8 @@ from safetensors.torch import save
 from torchvision.models import resnet18
 
 from ctlgan_hub import Encoder, convert_checkpoint, load_style, pretrained
-from tests.support.checkpoints import LATENT, fine_tuned, generator_1024, rosinality
+from tests.support.checkpoints import LATENT, SMALL, fine_tuned, generator_1024, rosinality
 from tests.support.hub_server import Repo
-from tests.trainers.test_paper_encoder import SMALL
 
 FACES = ["faces", "faces400", "celeba/train_img", "celeba/val_img"]
 MASKS = ["celeba/train_label", "celeba/val_label_truth"]

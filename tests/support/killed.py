@@ -11,9 +11,11 @@ import shutil
 import signal
 import sys
 
+import pytest
 import torch
 
-import ctlgan_hub.trainers.adaptation.trainer  # noqa: F401
+import ctlgan_hub.trainers.drawing.style_bank  # noqa: F401 - slow imports come before the forks
+from tests.support.small import shrink
 
 
 def train(command, kill):
@@ -37,6 +39,7 @@ def run(command, kill=False):
     assert process.exitcode == (-signal.SIGKILL if kill else 0), command
 
 
+shrink(pytest.MonkeyPatch())
 for *command, output in json.loads(sys.argv[1]):
     run([*command, f"{output}/unbroken"])
     run([*command, f"{output}/resumed", "--save-every", "0"], kill=True)

@@ -5,9 +5,23 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.parametrizations import spectral_norm
+from torch.nn.utils import parametrizations, parametrize
 
 from ctlgan_hub.models.layers import SLOPE
+
+
+class _SpectralNorm(parametrizations._SpectralNorm):
+    """Torch's own, with `dot` in place of `vdot`, which MPS lacks."""
+
+    def forward(self, weight: Tensor) -> Tensor:
+        matrix = weight.flatten(1)
+        if self.training:
+            self._power_method(matrix, self.n_power_iterations)
+        return weight / torch.dot(self._u.clone(), torch.mv(matrix, self._v.clone()))
+
+
+def spectral_norm(layer: nn.Conv2d) -> nn.Module:
+    return parametrize.register_parametrization(layer, "weight", _SpectralNorm(layer.weight))
 
 
 class PatchGan(nn.Module):

@@ -1,8 +1,6 @@
 """The paper's encoder: its models, its training and its evaluation."""
 
 import pickle
-import runpy
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,40 +19,18 @@ from ctlgan_hub.metrics.codes import gaussian_fit, plot_codes
 from ctlgan_hub.models.ctlgan.discriminator import Discriminator
 from ctlgan_hub.models.ctlgan.irse import IrSe
 from ctlgan_hub.models.ctlgan.sub_encoders import MIXERS
-from ctlgan_hub.models.features.vgg import Vgg
-from ctlgan_hub.trainers.encoder.lite import PRESETS, EncoderTrainer
+from ctlgan_hub.trainers.encoder.lite import LiteEncoderTrainer
 from ctlgan_hub.trainers.encoder.paper import PaperEncoderTrainer
+from ctlgan_hub.trainers.encoder.recipes import PRESETS
 from ctlgan_hub.trainers.encoder.start import read_arcface
 from ctlgan_hub.trainers.harness import Progress, Run
-from tests.support import ROOT
-
-SMALL = {"widths": (32, 36, 40, 48), "stage_depth": (1, 2, 1, 1)}
-SCRIPT = str(ROOT / "training/train_encoder.py")
+from tests.support.checkpoints import SMALL
+from tests.support.training import run_script
 
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
-
-
-@pytest.fixture
-def quick_lpips(monkeypatch):
-    """VGG16 at 256 px would take most of these tests' time."""
-    whole = Vgg.forward
-    monkeypatch.setattr(Vgg, "forward", lambda self, pictures: whole(self, pictures[:, :, ::8, ::8]))
-
-
-@pytest.fixture(scope="module")
-def arcface_file(tmp_path_factory):
-    """The public file's layout, narrow and with random weights."""
-    torch.manual_seed(0)
-    network = IrSe(*SMALL.values())
-    network.output_layer = nn.Sequential(
-        nn.BatchNorm2d(48), nn.Dropout(), nn.Flatten(), nn.Linear(48 * 7 * 7, 16), nn.BatchNorm1d(16)
-    )
-    file = tmp_path_factory.mktemp("arcface") / "model_ir_se50.pth"
-    torch.save(network.state_dict(), file)
-    return str(file)
 
 
 def converted_base(folder, resolution=256, encoder=False):
@@ -68,7 +44,7 @@ def converted_base(folder, resolution=256, encoder=False):
 
 
 @pytest.fixture
-def settings(tmp_path, faces_folder, vgg_file, arcface_file, quick_lpips):
+def settings(tmp_path, faces_folder, vgg_file, arcface_file):
     inputs = {"faces": (faces_folder,), "vgg": vgg_file, "arcface": arcface_file}
     folders = {"base": converted_base(tmp_path / "base"), "output": str(tmp_path / "run")}
     return replace(PRESETS["paper"], steps=2, batch=1, dual_from=0.5, depth=1, progress=False, **inputs, **folders)
@@ -164,9 +140,8 @@ def test_another_networks_weights_are_not_taken_for_arcface(tmp_path):
 
 def test_the_script_names_a_missing_arcface_file_in_one_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [SCRIPT, "--preset", "paper", "--base", "base", "--output", "run"])
     with pytest.raises(SystemExit, match=r"^error: .* pretrained_models/model_ir_se50\.pth are missing.*$"):
-        runpy.run_path(SCRIPT, run_name="__main__")
+        run_script("train_encoder.py", "--preset", "paper", "--base", "base", "--output", "run")
 
 
 def test_the_paper_preset_adds_path_2_after_170_000_of_240_000_steps():
@@ -248,7 +223,7 @@ def test_settings_that_cannot_work_are_refused(settings, changes, message):
 def test_fresh_replaces_only_the_lite_sub_encoder(tiny_base, faces_folder, vgg_file):
     settings = replace(PRESETS["lite"], base=tiny_base, faces=(faces_folder,), vgg=vgg_file, fresh=True, seed=1)
     before = Encoder.from_pretrained(Path(tiny_base, "encoder")).state_dict()
-    after = EncoderTrainer(Run(settings), settings).encoder.state_dict()
+    after = LiteEncoderTrainer(Run(settings), settings).encoder.state_dict()
     assert {name.split(".")[0] for name in before if not before[name].equal(after[name])} == {"sub_encoder"}
 
 
@@ -265,7 +240,7 @@ def test_the_plot_names_its_groups():
     assert [len(dots.get_offsets()) for dots in figure.axes[0].collections] == [5, 4]
 
 
-def test_the_report_compares_encoders_with_no_structure_code_or_parser(tmp_path, faces_folder, vgg_file, quick_lpips):
+def test_the_report_compares_encoders_with_no_structure_code_or_parser(tmp_path, faces_folder, vgg_file):
     first, second = (converted_base(tmp_path / name, 512, encoder=True) for name in "ab")
 
     figures, sheet = evaluate_base(first, faces_folder, None, None, 2, vgg_file, [second], tmp_path / "tsne.png")
@@ -277,7 +252,7 @@ def test_the_report_compares_encoders_with_no_structure_code_or_parser(tmp_path,
         evaluate_base(first, faces_folder, faces_folder, None, 2, vgg_file)
 
 
-def test_the_report_names_w_plus_and_leaves_out_the_gaussian_fit(tmp_path, faces_folder, vgg_file, quick_lpips):
+def test_the_report_names_w_plus_and_leaves_out_the_gaussian_fit(tmp_path, faces_folder, vgg_file):
     base = converted_base(tmp_path)
     Encoder.paper("linear", 14, 16, space="w", depth=1, structure_size=16, **SMALL).save_pretrained(
         tmp_path / "encoder"

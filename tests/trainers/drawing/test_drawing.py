@@ -119,6 +119,21 @@ def test_the_papers_losses_reach_every_network(make_trainer, changes, code_size)
     assert all(p.grad is not None and p.grad.isfinite().all() for group in trainer.groups() for p in group["params"])
 
 
+def test_the_relaxed_cycle_hands_its_weight_to_truncation(make_trainer, monkeypatch):
+    for name in ("relaxed_cycle_loss", "strict_cycle_loss"):
+        monkeypatch.setattr(drawing.paper, name, lambda *_: torch.ones(()))
+    trainer = make_trainer("paper", resolution=64)
+    trainer.start(0)
+    for done, weights in ((0, [5, 0, 5]), (1, [0.5, 4.5, 5])):
+        terms = trainer.losses(Progress(0, 0, done))
+        assert [terms.get(name, 0) for name in ("relaxed", "truncation", "strict")] == weights
+
+
+def test_each_phase_puts_its_own_recipe_on_its_card(bank, model):
+    for card, steps in ((bank, 20), (model / "bank", 20), (model / "generator", 1)):
+        assert f"| steps | {steps} |" in (card / "README.md").read_text()
+
+
 def test_a_drawing_is_grey_repeatable_and_follows_the_reference(pipe, astronaut, drawings):
     thin, again, thick = (pipe(astronaut, reference=drawings / f"{index}.png") for index in (0, 0, 5))
     pixels = np.asarray(thin.images[0])

@@ -1,0 +1,27 @@
+"""What makes training quick in tests: VGG at an eighth of its width, and few typical faces."""
+
+import torch
+from torch import nn
+
+from ctlgan_hub.models.features.vgg import Vgg
+
+SHARE = 8
+whole_vgg_init = Vgg.__init__
+
+
+@torch.no_grad()
+def _narrow_vgg_init(vgg, *arguments):
+    """Opens the weights as ever, then keeps the first channels of each layer."""
+    whole_vgg_init(vgg, *arguments)
+    for layer in vgg.layers:
+        if isinstance(layer, nn.Conv2d):
+            outputs, inputs = layer.out_channels // SHARE, max(layer.in_channels // SHARE, 3)
+            layer.weight.data = layer.weight[:outputs, :inputs] * (layer.in_channels / inputs) ** 0.5
+            layer.bias.data = layer.bias[:outputs]
+    for weights in vgg.calibration:
+        weights.data = SHARE * weights[: len(weights) // SHARE]
+
+
+def shrink(patch):
+    patch.setattr(Vgg, "__init__", _narrow_vgg_init)
+    patch.setattr("ctlgan_hub.trainers.adaptation.trainer.TYPICAL_FACES", 4)
