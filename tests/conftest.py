@@ -14,7 +14,6 @@ from torchvision.models.vgg import cfgs, make_layers
 
 from ctlgan_hub import Decoder, Encoder, PortraitPipeline
 from ctlgan_hub.models.ctlgan.irse import IrSe
-from ctlgan_hub.models.features.vgg import Vgg
 from tests.support import ROOT
 from tests.support.checkpoints import SMALL
 from tests.support.small import shrink
@@ -56,18 +55,6 @@ def vgg_file(tmp_path_factory):
     file = tmp_path_factory.mktemp("vgg") / "vgg.safetensors"
     save_file({f"features.{name}": x for name, x in layers.state_dict().items()}, file)
     return str(file)
-
-
-@pytest.fixture
-def quick_vgg(monkeypatch):
-    """Features of the usual shapes at a sixteenth of the work, for tests of what surrounds the losses."""
-    whole, functional = Vgg.forward, torch.nn.functional
-
-    def forward(self, pictures, *arguments, **options):
-        features = whole(self, functional.avg_pool2d(pictures, 4), *arguments, **options)
-        return [functional.interpolate(x, scale_factor=4) for x in features]
-
-    monkeypatch.setattr(Vgg, "forward", forward)
 
 
 @pytest.fixture(scope="session")

@@ -45,7 +45,7 @@ def style():
 
 
 @pytest.fixture
-def training(tiny_base, vgg_file, faces_folder, tmp_path, quick_vgg):
+def training(tiny_base, vgg_file, faces_folder, tmp_path):
     flags = ["--exemplars", f"{faces_folder}/0.png", "--aligned", "--base", tiny_base, "--vgg", vgg_file]
     return ["adapt", *flags, "--steps", "1", "--output", str(tmp_path / "mine"), "--push-to-hub", "ann/mine"]
 

@@ -33,8 +33,6 @@ from space.studio import launch
 from tests.support.checkpoints import LATENT, fine_tuned, generator_1024, rosinality, save_base
 from tests.support.hub_server import hub  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("quick_vgg")
-
 PHOTO = str(EXAMPLES / "astronaut.jpg")
 
 
