@@ -28,7 +28,7 @@ from tests.support import ROOT
 from tests.support.doc_inputs import public_repos, write_models, write_pictures
 from tests.support.hub_server import hub  # noqa: F401
 
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+PAGES = ["README.md", "CONTRIBUTING.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 # How each command that is not run starts. Of this project's own scripts, the flags are still parsed.
