@@ -3,6 +3,7 @@
 The only argument is a JSON list of command lines that end with their output. Forking saves importing torch each time.
 """
 
+import gc
 import json
 import multiprocessing
 import os
@@ -40,6 +41,7 @@ def run(command, kill=False):
 
 
 shrink(pytest.MonkeyPatch())
+gc.freeze()
 for *command, output in json.loads(sys.argv[1]):
     run([*command, f"{output}/unbroken"])
     run([*command, f"{output}/resumed", "--save-every", "0"], kill=True)

@@ -1,4 +1,6 @@
-"""What makes training quick in tests: VGG at an eighth of its width, and few typical faces."""
+"""What makes training quick in tests: VGG at an eighth of its width, narrow discriminators, and few typical faces."""
+
+from types import SimpleNamespace
 
 import torch
 from torch import nn
@@ -6,6 +8,15 @@ from torch import nn
 from ctlgan_hub.models.features.vgg import Vgg
 
 SHARE = 8
+SIZES = {
+    "adaptation.trainer.TYPICAL_FACES": 4,
+    "adaptation.feature_adversary.WIDTH": 16,
+    "base.sampler.HEAD_WIDTH": 16,
+    "drawing.trainer.TYPICAL_PHOTOS": 4,
+    "drawing.trainer._PIXEL_WIDTHS": (16, 16, 16),
+    "drawing.trainer._FEATURE_WIDTHS": ((16,), (16, 16), (16,), (16,)),
+    "encoder.start.irse": SimpleNamespace(WIDTHS=(32,) * 4, DEPTHS=(1,) * 4),  # of a new encoder with no ArcFace
+}
 whole_vgg_init = Vgg.__init__
 
 
@@ -24,4 +35,5 @@ def _narrow_vgg_init(vgg, *arguments):
 
 def shrink(patch):
     patch.setattr(Vgg, "__init__", _narrow_vgg_init)
-    patch.setattr("ctlgan_hub.trainers.adaptation.trainer.TYPICAL_FACES", 4)
+    for name, value in SIZES.items():
+        patch.setattr(f"ctlgan_hub.trainers.{name}", value)

@@ -16,6 +16,7 @@ from ctlgan_hub.trainers.base.stage import PLAIN_PER_VARIED, RESTORE, BaseSettin
 from ctlgan_hub.trainers.harness import Progress, Run, update_ema, weighted
 
 FITTING_BATCHES = 192
+HEAD_WIDTH, HEAD_HALVINGS = 192, (3, 3, 2, 3, 2, 1)  # of the discriminator
 PHOTO_Z, Z_NOISE = 0.95, 0.3  # the mix of a photo's z and fresh noise
 ADVERSARIAL_RATIO = (0.4, 2.2)  # of its gradient to the reconstruction's, at the start and at the end
 
@@ -82,7 +83,7 @@ class SamplerTrainer(BaseTrainer):
         self.register_buffer("reconstruction_pull", torch.zeros(()))
         self.to(run.device)
         examples = self._features(self.faces.batch(0, run.device)[0])
-        self.discriminator = FeatureDiscriminator(examples, 192, (3, 3, 2, 3, 2, 1))
+        self.discriminator = FeatureDiscriminator(examples, HEAD_WIDTH, HEAD_HALVINGS)
         self.features, self.render = run.compile(self._features), run.compile(self._render)
         self.extract, self.embed = run.compile(self.encoder.extract), run.compile(self.encoder.sub_encoder.forward)
 
