@@ -9,7 +9,7 @@ import signal
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,26 +37,13 @@ from ctlgan_hub.trainers.replicas import average_gradients, copy_from_first
 from ctlgan_hub.trainers.settings import RunSettings, as_flag
 
 CHECKPOINT = "checkpoint.pt"
-_MAY_CHANGE_ON_RESUME = {
-    "output",
-    "steps",
-    "seconds",
-    "resume",
-    "overwrite",
-    "save_every",
-    "log_with",
-    "progress",
-    "workers",
-    "device",
-}
+_MAY_CHANGE_ON_RESUME = "output steps seconds resume overwrite save_every log_with progress workers device"
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-Table = Mapping[str, tuple[float, Tensor | Callable[[], Tensor]]]
 
-
-def weighted(table: Table) -> dict[str, Tensor]:
-    """An objective, from its rows of `name: (weight, term)`.
+def weighted(**table: tuple[float, Tensor | Callable[[], Tensor]]) -> dict[str, Tensor]:
+    """An objective, from its rows of `name=(weight, term)`.
 
     A row of weight 0 is left out. If its term is a function, that is then not called.
     """
@@ -276,7 +263,7 @@ class Run:
         if state["processes"] != self.accelerator.num_processes:
             raise CtlganError(f"cannot resume on another number of processes: the run had {state['processes']}")
         for name, value in dataclasses.asdict(self.settings).items():
-            if name not in _MAY_CHANGE_ON_RESUME and value != state["settings"].get(name):
+            if name not in _MAY_CHANGE_ON_RESUME.split() and value != state["settings"].get(name):
                 raise CtlganError(
                     f"cannot resume with {as_flag(name)} {value}: the run had {state['settings'].get(name)}"
                 )

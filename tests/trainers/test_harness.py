@@ -65,7 +65,7 @@ def test_a_gradient_taken_under_loss_scaling_is_true_and_differentiable():
 
 
 def test_a_row_of_weight_zero_is_not_computed():
-    terms = weighted({"a": (2, torch.tensor(3.0)), "b": (0.5, lambda: torch.tensor(8.0)), "c": (0, pytest.fail)})
+    terms = weighted(a=(2, torch.tensor(3.0)), b=(0.5, lambda: torch.tensor(8.0)), c=(0, pytest.fail))
     assert terms == {"a": 6, "b": 4}
 
 

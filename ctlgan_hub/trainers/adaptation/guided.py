@@ -92,12 +92,10 @@ class GuidedObjective(PaperObjective):
         mean_gram, covered = 0 if seen.batch.faceless else settings.mean_gram, self.support.coverage * mask
         gram = 0 if mean_gram else settings.gram
         return weighted(
-            {
-                "matching": (settings.matching, lambda: masked_mean(bank.matching_loss(output, matches()), mask)),
-                "colour": (settings.colour, lambda: masked_mean(bank.colour_loss(seen.portraits, matches()), mask)),
-                "gram": (gram, lambda: gram_loss([grams(x, covered) for x in output], self.grams)),
-                "mean_gram": (mean_gram, lambda: self.mean_gram([grams(x, mask) for x in output])),
-            }
+            matching=(settings.matching, lambda: masked_mean(bank.matching_loss(output, matches()), mask)),
+            colour=(settings.colour, lambda: masked_mean(bank.colour_loss(seen.portraits, matches()), mask)),
+            gram=(gram, lambda: gram_loss([grams(x, covered) for x in output], self.grams)),
+            mean_gram=(mean_gram, lambda: self.mean_gram([grams(x, mask) for x in output])),
         )
 
     def _colour_terms(self, seen: Comparison) -> dict[str, Tensor]:
@@ -110,10 +108,8 @@ class GuidedObjective(PaperObjective):
         share, regions = 1 - palette.black_and_white, batch.sitters.regions
         flat = FIRST_FLAT_BACKGROUND * early + self.settings.plain_background + UNSHOWN_FLAT_BACKGROUND * unshown
         return weighted(
-            {
-                "palette": (PALETTE * share, lambda: palette.palette_loss(seen.portraits, regions)),
-                "background": (flat * share, lambda: palette.flat_background_loss(seen.portraits, regions)),
-            }
+            palette=(PALETTE * share, lambda: palette.palette_loss(seen.portraits, regions)),
+            background=(flat * share, lambda: palette.flat_background_loss(seen.portraits, regions)),
         )
 
     def _sitter_terms(self, seen: Comparison, portraits: Tensor) -> dict[str, Tensor]:
@@ -123,13 +119,11 @@ class GuidedObjective(PaperObjective):
         if seen.batch.faceless:
             mask, detail, kept = torch.ones_like(mask), SCENE_DETAIL * detail, 0
         return weighted(
-            {
-                "content": (CONTENT * settings.content, lambda: content_loss(seen.source, seen.output, mask)),
-                "detail": (detail, lambda: detail_loss(photos, portraits, mask)),
-                "features": (kept, lambda: self.palette.eyes_and_teeth_loss(photos, portraits, regions)),
-                "glasses": (GLASSES * kept, lambda: glasses_loss(photos, portraits, regions)),
-                "edge": (EDGE, lambda: edge_loss(portraits, self.support.bare_rim)),
-            }
+            content=(CONTENT * settings.content, lambda: content_loss(seen.source, seen.output, mask)),
+            detail=(detail, lambda: detail_loss(photos, portraits, mask)),
+            features=(kept, lambda: self.palette.eyes_and_teeth_loss(photos, portraits, regions)),
+            glasses=(GLASSES * kept, lambda: glasses_loss(photos, portraits, regions)),
+            edge=(EDGE, lambda: edge_loss(portraits, self.support.bare_rim)),
         )
 
     def _range_terms(self, batch: Batch, raw: Tensor) -> dict[str, Tensor]:
@@ -138,10 +132,8 @@ class GuidedObjective(PaperObjective):
         regions = None if batch.faceless else sitters.regions
         drawing = cache(lambda: self.underdrawing(luminance(sitters.pictures), regions))
         return weighted(
-            {
-                "range": (RANGE, lambda: range_loss(raw, limit=1 + INK_OVERSHOOT * share)),
-                "underdrawing": (between(*UNDERDRAWING) * share, lambda: hinge_loss(luminance(raw), drawing()).mean()),
-                "lines": (LINES * share, lambda: line_loss(luminance(raw), drawing())),
-                "ink": (between(*INK) * share, lambda: ink_loss(raw.clamp(-1, 1))),
-            }
+            range=(RANGE, lambda: range_loss(raw, limit=1 + INK_OVERSHOOT * share)),
+            underdrawing=(between(*UNDERDRAWING) * share, lambda: hinge_loss(luminance(raw), drawing()).mean()),
+            lines=(LINES * share, lambda: line_loss(luminance(raw), drawing())),
+            ink=(between(*INK) * share, lambda: ink_loss(raw.clamp(-1, 1))),
         )

@@ -70,11 +70,9 @@ class PaperObjective(nn.Module):
         settings, gan = self.settings, self._gan_terms(decoder, seen)
         adversarial = gan.pop("adversarial")
         return gan | weighted(
-            {
-                "adversarial": (settings.adversarial, adversarial),
-                "triplet": (0 if seen.batch.scene else settings.triplet, lambda: self._triplet(decoder, seen)),
-                "kl": (settings.kl, lambda: self._kl(decoder)),
-            }
+            adversarial=(settings.adversarial, adversarial),
+            triplet=(0 if seen.batch.scene else settings.triplet, lambda: self._triplet(decoder, seen)),
+            kl=(settings.kl, lambda: self._kl(decoder)),
         )
 
     def paint(

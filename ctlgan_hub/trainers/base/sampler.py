@@ -136,14 +136,12 @@ class SamplerTrainer(BaseTrainer):
         # A style's adapter works on sampled codes only if they lie where encoded ones do.
         seen = self.extract(samples.detach()[: half + varied].clamp(-1, 1))[1]
         return weighted(
-            {
-                "rebuild": (1.0, self.path1(targets, rebuilt)),
-                "prior": (0.01, F.mse_loss(z_plus[:half], fixed[:, None].expand_as(z_plus[:half]))),
-                "restore": (RESTORE, pixel_loss(pictures[count:], rendered[-varied:]).mean()),
-                "space": (0.03, F.mse_loss(made[: len(seen)].float(), seen.float())),
-                "generator": (1.0, generator),
-                "discriminator": (1.0, discriminator),
-            }
+            rebuild=(1.0, self.path1(targets, rebuilt)),
+            prior=(0.01, F.mse_loss(z_plus[:half], fixed[:, None].expand_as(z_plus[:half]))),
+            restore=(RESTORE, pixel_loss(pictures[count:], rendered[-varied:]).mean()),
+            space=(0.03, F.mse_loss(made[: len(seen)].float(), seen.float())),
+            generator=(1.0, generator),
+            discriminator=(1.0, discriminator),
         )
 
     def _balance(self, samples: Tensor, rebuilt: Tensor, ratio: float) -> None:

@@ -104,15 +104,13 @@ class StructureTrainer(BaseTrainer):
         z = mean + self.log_deviation.exp() * torch.randn_like(mean)
         guessed = self.decoder.coarse(self.decoder.to_w_plus(z))[0]
         return weighted(
-            {
-                "pixels": (1.0, pixel_loss(pictures, painted[:-grey]).mean()),
-                "lpips": (0.6, self.perceptual(pictures[window], painted[window]).mean()),
-                "colour": (0.05, F.l1_loss(painted[-grey:], pictures[:grey])),
-                "parsing": (0.1, parsing_loss(self.encoder.parse(code[:-grey]), labels)),
-                "probes": (0.015, torch.stack(probed).sum()),
-                "moments": (0.02, moment_loss(code)),
-                "coarse": (0.1, F.mse_loss(guessed.float(), code[:plain].detach().float())),
-                "prior": (2e-5, prior_loss(z_plus[:plain], self.log_deviation)),
-                "spread": (0.1, spread_loss(z_plus[:plain])),
-            }
+            pixels=(1.0, pixel_loss(pictures, painted[:-grey]).mean()),
+            lpips=(0.6, self.perceptual(pictures[window], painted[window]).mean()),
+            colour=(0.05, F.l1_loss(painted[-grey:], pictures[:grey])),
+            parsing=(0.1, parsing_loss(self.encoder.parse(code[:-grey]), labels)),
+            probes=(0.015, torch.stack(probed).sum()),
+            moments=(0.02, moment_loss(code)),
+            coarse=(0.1, F.mse_loss(guessed.float(), code[:plain].detach().float())),
+            prior=(2e-5, prior_loss(z_plus[:plain], self.log_deviation)),
+            spread=(0.1, spread_loss(z_plus[:plain])),
         )

@@ -38,13 +38,11 @@ def underdrawing_terms(
     """The unclamped drawings against the `targets` of a `ToneUnderdrawing`."""
     weight = settings.underdrawing
     return weighted(
-        {
-            "underdrawing": (progress.between(*UNDERDRAWING) * weight, guides.underdrawing_loss(raw, targets, solid)),
-            "lines": (LINES * weight, line_loss(raw, targets, guides.around_face(regions))),
-            "coverage": (COVERAGE * weight, guides.coverage_loss(raw.clamp(-1, 1), targets)),
-            "features": (settings.keep_features, guides.mouth_and_eyes_loss(raw, targets, regions)),
-            "background": (BACKGROUND, guides.background_loss(raw, regions)),
-        }
+        underdrawing=(progress.between(*UNDERDRAWING) * weight, guides.underdrawing_loss(raw, targets, solid)),
+        lines=(LINES * weight, line_loss(raw, targets, guides.around_face(regions))),
+        coverage=(COVERAGE * weight, guides.coverage_loss(raw.clamp(-1, 1), targets)),
+        features=(settings.keep_features, guides.mouth_and_eyes_loss(raw, targets, regions)),
+        background=(BACKGROUND, guides.background_loss(raw, regions)),
     )
 
 
@@ -63,10 +61,8 @@ def style_terms(
             descriptors(source) + descriptors(fake), our_cues, descriptors(real), their_cues, CUES
         )
     return weighted(
-        {
-            "matching": (settings.matching, reference_matching_loss(fake, real, matches)),
-            "gram": (settings.gram, gram_loss([*map(grams, fake)], [*map(grams, real)])),
-        }
+        matching=(settings.matching, reference_matching_loss(fake, real, matches)),
+        gram=(settings.gram, gram_loss([*map(grams, fake)], [*map(grams, real)])),
     )
 
 
@@ -81,8 +77,6 @@ def sitter_terms(
     masks = group_shares(regions)
     face = masks[:, SKIN, None] + HAIR_AND_CLOTHES * (masks[:, HAIR, None] + masks[:, CLOTHES, None])
     return weighted(
-        {
-            "content": (CONTENT * settings.content, content_loss(source, fake, face)),
-            "detail": (settings.detail, detail_loss(photos, drawn.expand_as(photos), face)),
-        }
+        content=(CONTENT * settings.content, content_loss(source, fake, face)),
+        detail=(settings.detail, detail_loss(photos, drawn.expand_as(photos), face)),
     )

@@ -157,14 +157,12 @@ class DrawingTrainer(Trainer):
         both = self.critic([torch.cat([a, b.detach()]) for a, b in zip(real, fake, strict=True)], codes.repeat(2, 1))
         on_real, on_fake = zip(*(logits.chunk(2) for logits in (*both.whole, *both.parts)), strict=True)
         return weighted(
-            {
-                "global": (self.settings.adversarial, generator_loss(verdict.whole)),
-                "local": (self.settings.local * len(verdict.parts), generator_loss(verdict.parts)),
-                "style": (self.settings.style, paper.style_loss(verdict.codes, codes)),
-                "range": (RANGE, range_loss(raw, RANGE_LIMIT)),
-                "critic": (1.0, discriminator_loss(on_real, on_fake)),
-                "style_head": (STYLE_HEAD, paper.style_loss(both.codes[: len(codes)], codes)),
-            }
+            adversarial=(self.settings.adversarial, generator_loss(verdict.whole)),
+            local=(self.settings.local * len(verdict.parts), generator_loss(verdict.parts)),
+            style=(self.settings.style, paper.style_loss(verdict.codes, codes)),
+            range=(RANGE, range_loss(raw, RANGE_LIMIT)),
+            critic=(1.0, discriminator_loss(on_real, on_fake)),
+            style_head=(STYLE_HEAD, paper.style_loss(both.codes[: len(codes)], codes)),
         )
 
     def _cycle_terms(self, photos: Tensor, drawn: Tensor, progress: Progress) -> dict[str, Tensor]:
@@ -178,13 +176,11 @@ class DrawingTrainer(Trainer):
         on_real, on_fake = self.photo_critic(torch.cat([photos, imagined.detach()]))[0].chunk(2)
         cycles, between = self.settings.cycles, progress.between
         return weighted(
-            {
-                "relaxed": (between(*RELAXED) * cycles, paper.relaxed_cycle_loss(photos, restored, self.vgg)),
-                "truncation": (between(*TRUNCATION) * cycles, paper.relaxed_cycle_loss(photos, truncated, self.vgg)),
-                "strict": (between(*STRICT) * cycles, paper.strict_cycle_loss(others.drawings, redrawn)),
-                "photo": (cycles, adversarial),
-                "photo_critic": (1.0, discriminator_loss([on_real], [on_fake])),
-            }
+            relaxed=(between(*RELAXED) * cycles, paper.relaxed_cycle_loss(photos, restored, self.vgg)),
+            truncation=(between(*TRUNCATION) * cycles, paper.relaxed_cycle_loss(photos, truncated, self.vgg)),
+            strict=(between(*STRICT) * cycles, paper.strict_cycle_loss(others.drawings, redrawn)),
+            photo=(cycles, adversarial),
+            photo_critic=(1.0, discriminator_loss([on_real], [on_fake])),
         )
 
     def after_step(self, progress: Progress) -> None:

@@ -66,10 +66,8 @@ class PaperEncoderTrainer(DualPathTrainer):
         features = self.decoder.coarse(torch.cat([self.decoder.to_w_plus(z), w]) if len(z) else w)[0]
         assert self.encoder.structure_head is not None
         return weighted(
-            {
-                "structure": (1.0, self.path1(pictures, self._render(latents, structure))),
-                "features": (0.1, structure_loss(structure, features, self.encoder.structure_head.deviation)),
-            }
+            structure=(1.0, self.path1(pictures, self._render(latents, structure))),
+            features=(0.1, structure_loss(structure, features, self.encoder.structure_head.deviation)),
         )
 
     def _render(self, latents: Tensor, structure: Tensor | None = None) -> Tensor:

@@ -113,7 +113,7 @@ def test_the_papers_losses_reach_every_network(make_trainer, changes, code_size)
     trainer = make_trainer("paper", resolution=64, **changes)
     trainer.start(0)
     terms = trainer.losses(Progress(1, 0, 0.5))
-    assert {"global", "local", "style", "relaxed", "truncation", "strict", "photo"} <= set(terms)
+    assert {"adversarial", "local", "style", "relaxed", "truncation", "strict", "photo"} <= set(terms)
     assert "matching" not in terms and trainer.generator.config.code_size == code_size
     sum(terms.values()).backward()
     assert all(p.grad is not None and p.grad.isfinite().all() for group in trainer.groups() for p in group["params"])
