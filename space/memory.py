@@ -1,4 +1,4 @@
-"""What the app remembers of its visitors: kept apart by session, bounded in bytes, and forgotten on a timer."""
+"""What the app remembers of its visitors: kept apart, bounded, and forgotten on a timer."""
 
 import threading
 import time
@@ -23,12 +23,12 @@ class _Entry(Generic[Value]):
 
 
 class Memory(Generic[Value]):
-    """When it is full, what was used longest ago goes first."""
+    """Holds values that weigh `most` in all, and `each` of them for a visitor. The longest unused goes first."""
 
-    def __init__(self, most_bytes: int, seconds: float, weigh: Callable[[Value], int]) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, most: int, each: int, seconds: float, weigh: Callable[[Value], int] = lambda _: 1) -> None:
+        self._lock, self._each = threading.Lock(), each
         self._items: TTLCache[tuple[str, Hashable], _Entry[Value]]
-        self._items = TTLCache(most_bytes, seconds, getsizeof=lambda entry: weigh(entry.value))
+        self._items = TTLCache(most, seconds, getsizeof=lambda entry: weigh(entry.value))
         self._making: WeakValueDictionary[tuple[str, Hashable], threading.Lock] = WeakValueDictionary()
         self._uses = count()
         self._sweeping = False
@@ -56,21 +56,24 @@ class Memory(Generic[Value]):
             making = self._making.setdefault((visitor, key), threading.Lock())
         with making:
             if (value := self.get(visitor, key)) is None:
-                self.put(visitor, key, value := make(), limits.PHOTOS_EACH)
+                self.put(visitor, key, value := make())
             return value
 
-    def put(self, visitor: str, key: Hashable, value: Value, most: int) -> None:
-        """Keep `value`, and no more than `most` of this visitor's, dropping the one that they used longest ago."""
+    def put(self, visitor: str, key: Hashable, value: Value) -> None:
         with self._lock:
             entry = _Entry(value, next(self._uses))
             if self._items.getsizeof(entry) > self._items.maxsize:
                 raise CtlganError("that is too large for this app to hold")
             self._items[visitor, key] = entry
-            for old, _ in sorted(self._entries(visitor).items(), key=lambda pair: pair[1].used)[:-most]:
+            for old, _ in sorted(self._entries(visitor).items(), key=lambda pair: pair[1].used)[: -self._each]:
                 self._items.pop((visitor, old), None)
             if not self._sweeping:
                 threading.Thread(target=self._sweep, daemon=True).start()
                 self._sweeping = True
+
+    def forget(self, visitor: str, key: Hashable) -> None:
+        with self._lock:
+            self._items.pop((visitor, key), None)
 
     def of(self, visitor: str) -> dict[Hashable, Value]:
         """All that a visitor has, oldest first. Looking does not change which of them goes next."""

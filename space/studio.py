@@ -1,65 +1,59 @@
-"""The page, and the settings that it is served with."""
+"""The page's link to the server, and the settings that it is served with."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from gradio.utils import get_space
 
-from ctlgan_hub import Inversion
-from space import disk, draw, limits, pick, shelf, teach
-from space.widgets import PRIVATE, picture, tiles
+from space import actions, disk, limits
+from space.api import add_endpoints
+from space.services import Services
+from space.state import State
+from space.view import PAGE, View
 
-_HEADER = "<h1>Portrait studio</h1><p>Your photo as a painting or a drawing, in our styles or one that you teach.</p>"
-_NOTICE = (
-    f"Photos are deleted from this server after {limits.KEEP_PHOTOS // 60} minutes, and your styles after "
-    f"{limits.KEEP_STYLES // 60}. The models are for non-commercial research use."
-)
+WORK = 0.25  # seconds for which one render goes on starting pictures
 
 
-def build(base: str = "", styles: Sequence[str] = (), inversion: Inversion | None = None, **training: Any) -> gr.Blocks:
-    """`base` replaces the built-in base and its styles, `styles` join every gallery, and `training` goes to `adapt`."""
-    shelf.stock(base, styles, inversion or Inversion())
+def build(app: Services) -> gr.Blocks:
     disk.take_over()
-    gr.set_static_paths([pick.EXAMPLES])  # served from where they are, so that no sweep can take them
-    examples = sorted(map(str, pick.EXAMPLES.iterdir()))
+    gr.set_static_paths([disk.EXAMPLES, disk.ARTWORKS])  # served from where they are, so that no sweep can take them
 
-    def example(event: gr.SelectData) -> str:
-        return examples[event.index]
+    def render(call: dict[str, Any], user: gr.OAuthProfile | None = None) -> dict[str, Any]:
+        view = View(app, State.read(call["state"]), WORK if call["work"] else 0)
+        html = view.html(user.username if user else "")
+        return {"html": html, "state": view.state.model_dump(), "missing": view.missing, "running": view.running}
 
-    with gr.Blocks(title="ctlgan-hub", analytics_enabled=False, fill_width=True) as page:
-        gr.HTML(_HEADER, elem_id="header")
-        added = gr.Textbox(label="Style", visible=False)
-        with gr.Row(elem_id="studio"):
-            with gr.Column(scale=1, min_width=230):
-                photo = picture(examples[0], label="Your photo", elem_id="photo")
-                shown = tiles("examples", "Example photos", value=examples, columns=4)
-                shown.select(example, None, photo, **PRIVATE)
-            with gr.Column(scale=4, min_width=300), gr.Tabs():
-                with gr.Tab("Pick a style"):
-                    adopt = pick.build(page, photo, added)
-                with gr.Tab("Teach a style") as tab:
-                    adopt(teach.build(page, tab, photo, added, training | {"base": base}))
-                with gr.Tab("Draw") as tab:
-                    draw.build(tab, photo)
-        gr.Markdown(_NOTICE, elem_id="notice")
+    def act(call: dict[str, Any], login: gr.OAuthToken | None = None) -> actions.Reply:
+        return actions.act(app, State.read(call["state"]), call["name"], call["given"], login.token if login else "")
+
+    def act_in_queue(event: gr.EventData) -> actions.Reply:
+        """Only an event of Gradio's queue tells ZeroGPU whose quota a lesson uses."""
+        return act(event._data)
+
+    with gr.Blocks(title="Portrait studio", analytics_enabled=False, fill_width=True) as page:
+        studio = gr.HTML(
+            js_on_load=(PAGE / "page.js").read_text(encoding="utf-8"),
+            server_functions=[render, act],
+            elem_id="studio",
+            sheet=(PAGE / "page.css").read_text(encoding="utf-8"),
+            most_bytes=limits.UPLOAD_BYTES,
+        )
+        reply, private = gr.JSON(visible="hidden"), dict[str, Any](api_visibility="private", show_progress="hidden")
+        queued = studio.submit(act_in_queue, None, reply, concurrency_limit=None, trigger_mode="multiple", **private)
+        queued.success(None, reply, js="reply => window.onQueuedReply(reply)", **private)
+        queued.failure(None, js="() => window.onQueuedReply()", **private)
+        if get_space():  # anywhere else, it would sign every visitor in as the host
+            gr.LoginButton(visible=False)  # for its routes, to which the page links
+        add_endpoints(app)
     return page.queue(max_size=limits.QUEUE)
 
 
 def launch(host: str | None = None, port: int | None = None, block: bool = True, **options: Any) -> gr.Blocks:
     """Serve the page: on loopback, unless `host` or the `GRADIO_SERVER_NAME` that a Space sets says otherwise.
 
-    Takes the `options` of `build`.
+    Takes the `options` of `Services`.
     """
-    page = build(**options)
-    theme = gr.themes.Default(
-        primary_hue="orange",
-        secondary_hue="stone",
-        neutral_hue="stone",
-        radius_size="lg",
-        font=["system-ui"],
-        font_mono=["monospace"],
-    )
+    page = build(Services(**options))
     page.launch(
         server_name=host,
         server_port=port,
@@ -70,12 +64,8 @@ def launch(host: str | None = None, port: int | None = None, block: bool = True,
         footer_links=["api"],
         prevent_thread_lock=True,
         quiet=True,
-        theme=theme.set(
-            button_primary_background_fill="*primary_700",
-            slider_color="*primary_700",
-            body_text_color_subdued="*neutral_500",
-        ),
-        css_paths=Path(__file__).with_name("studio.css"),
+        theme=gr.themes.Default(primary_hue="orange", neutral_hue="stone", font=["system-ui"], font_mono=["monospace"]),
+        css_paths=PAGE / "around.css",
     )
     if block:
         print(f"The app is at {page.local_url}", flush=True)

@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("repo", nargs="?", metavar="REPO", help="org/name; without it, nothing is uploaded")
     parser.add_argument("--folder", type=Path, help="keep the assembled files here")
     parser.add_argument("--public", action="store_true", help="let anyone see the Space (default: private)")
+    parser.add_argument("--zero-gpu", action="store_true", help="create it on ZeroGPU, as a free account must")
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -27,5 +28,7 @@ def run(flags: argparse.Namespace) -> None:
     # The files reach --folder only after the upload, so that a run that fails can be repeated.
     with tempfile.TemporaryDirectory() as scratch, staged_models(flags.folder or scratch) as folder:
         assemble_space(folder)
-        place = upload_space(folder, flags.repo, private=not flags.public) if flags.repo else flags.folder
+        place = flags.folder
+        if flags.repo:
+            place = upload_space(folder, flags.repo, private=not flags.public, zero_gpu=flags.zero_gpu)
     print(place)

@@ -5,7 +5,7 @@ from importlib import metadata
 from importlib.resources import files
 from pathlib import Path
 
-from huggingface_hub import HfApi, SpaceCardData
+from huggingface_hub import HfApi, SpaceCardData, SpaceHardware
 
 from ctlgan_hub.hub.cards import LICENCE, TAGS, terms
 from ctlgan_hub.hub.pull import hub_errors
@@ -34,12 +34,14 @@ def assemble_space(folder: Path) -> None:
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def upload_space(folder: Path, repo_id: str, *, private: bool = True, token: str | None = None) -> str:
-    """Upload what `assemble_space` wrote, and give the Space's address."""
+def upload_space(
+    folder: Path, repo_id: str, *, private: bool = True, zero_gpu: bool = False, token: str | None = None
+) -> str:
+    """Upload what `assemble_space` wrote, and give the Space's address. `zero_gpu` is a new Space's hardware."""
     check_names(repo_id)
-    api = HfApi(token=token)
+    api, hardware = HfApi(token=token), SpaceHardware.ZERO_A10G if zero_gpu else None
     with hub_errors(f"push to {repo_id}"):
-        url = ensure_repo(api, repo_id, private, "space", space_sdk="gradio")
+        url = ensure_repo(api, repo_id, private, "space", space_sdk="gradio", space_hardware=hardware)
         stale = [f"{package}/*" for package in PACKAGES]
         api.upload_folder(repo_id=repo_id, repo_type="space", folder_path=folder, delete_patterns=stale)
     return url
@@ -57,7 +59,7 @@ def _card(summary: str) -> str:
         license=LICENCE,
         tags=TAGS,
         hf_oauth=True,
-        hf_oauth_scopes=["manage-repos"],
+        hf_oauth_scopes=["contribute-repos"],
     )
     credits = [f"{name}: {facts['credit']}" for name, facts in built_in_styles().items()]
     return f"---\n{header.to_yaml()}\n---\n\n# ctlgan-hub\n\n{summary}.\n\n{terms(credits, drawing=True)}\n"

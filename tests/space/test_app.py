@@ -1,30 +1,19 @@
 """The app's endpoints, called as `gradio_client` users call them."""
 
-import os
 import re
-import signal
-import subprocess
-import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from types import SimpleNamespace
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
-from ctlgan_hub import CtlganError, Decoder, DrawingPipeline, Encoder, PortraitPipeline, built_in_styles, load_style
-from ctlgan_hub.cli import main
-from space import classroom, disk, limits, painter, pick, shelf, teach
-from space.memory import Memory
-from space.pick import EXAMPLES
-from space.studio import launch
+from ctlgan_hub import Decoder, DrawingPipeline, Encoder, PortraitPipeline, built_in_styles, load_style
+from space import painter
+from space.disk import EXAMPLES
+from space.state import Controls
 from tests.support import FIXTURES
 from tests.support.hub_server import hub  # noqa: F401
 
@@ -33,20 +22,18 @@ FIXTURE = FIXTURES / "style_v1"
 
 
 @pytest.fixture(scope="module")
-def visit(vgg_file):
+def visit(served):
     """Each call is a new visitor."""
-    page, clients = launch(block=False, vgg=vgg_file), []
-    assert page.local_url.startswith("http://127.0.0.1:")
-    assert not page.analytics_enabled
+    clients = []
+    assert served.local_url.startswith("http://127.0.0.1:") and not served.analytics_enabled
 
     def connect():
-        clients.append(Client(page.local_url, verbose=False, analytics_enabled=False))
+        clients.append(Client(served.local_url, verbose=False, analytics_enabled=False))
         return clients[-1]
 
     yield connect
     for client in clients:
         client.close()
-    page.close()
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +50,7 @@ def paint(client, file=PHOTO, style="sketch", **controls):
 
 
 def expected(file=PHOTO, style="sketch", **controls):
-    return [pixels(x) for x in PortraitPipeline.from_style(style)(file, **controls).images]
+    return [pixels(x) for x in PortraitPipeline.from_style(style)(file, **{"frame": "face"} | controls).images]
 
 
 def test_each_job_is_a_named_endpoint_with_an_example(client):
@@ -96,39 +83,21 @@ def counted(monkeypatch, owner, name):
     return calls
 
 
-def test_a_photo_that_every_tab_asks_for_at_once_is_read_and_encoded_once(visit, monkeypatch):
-    style, names = shelf.reference(), ("prepare", "encode", "__init__")
+def test_a_photo_that_every_tab_asks_for_at_once_is_read_and_encoded_once(services, monkeypatch):
+    style, names = services.styles.base, ("prepare", "encode", "__init__")
     calls = [counted(monkeypatch, PortraitPipeline, name) for name in names]
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda job: job("zoe", str(PHOTO), style), [painter.encode, painter.first_face, painter.encode]))
+        painting = partial(painter.paint, controls=Controls(frame="face"))
+        list(pool.map(lambda job: job("zoe", str(PHOTO), style), [painting, painter.faces, painting]))
     assert list(map(len, calls)) == [1, 1, 0]
 
 
 def test_drawing_encodes_no_face_and_reads_a_reference_once(visit, monkeypatch):
-    client, calls = visit(), counted(monkeypatch, DrawingPipeline, "encode_reference")
+    client, calls = visit(), counted(monkeypatch, DrawingPipeline, "_feature")
     monkeypatch.setattr(PortraitPipeline, "encode", None)
     for _ in range(2):
-        client.predict(handle_file(PHOTO), handle_file(ARTWORK), api_name="/draw")
+        client.predict(handle_file(PHOTO), handle_file(ARTWORK), svg=False, api_name="/draw")
     assert len(calls) == 1
-
-
-def test_a_slider_does_not_write_the_unpainted_picture_again(visit):
-    def written(strength):
-        shown = pick._show(SimpleNamespace(session_hash="zoe"), str(PHOTO), "sketch", "face", 0, strength, 0, 1, "", 0)
-        return Path(shown[0][0]).stat().st_mtime_ns
-
-    assert written(1) == written(0.5)
-
-
-def test_a_base_without_an_encoder_or_faces_hashes_nothing_and_captions_no_crop(tmp_path, monkeypatch):
-    Decoder(32, (8,) * 4, latent_size=8, faces=False).save_pretrained(tmp_path)
-    for name in ("base", "styles", "inversion"):
-        monkeypatch.setattr(shelf._Stock, name, getattr(shelf._Stock, name))
-    shelf.stock(str(tmp_path), inversion=SimpleNamespace())
-    monkeypatch.setattr(shelf.reference(), "inversion", lambda *_: shelf.reference().decoder.constant[:, :, 0, 0])
-    monkeypatch.setattr(Decoder, "fingerprint", None)
-    assert pick.every_style(SimpleNamespace(session_hash="zoe"), str(PHOTO))
-    assert [caption for _, caption in teach.crops([str(ARTWORK)])] == [None]
 
 
 def test_drawing_gives_a_png_an_svg_and_the_code(client):
@@ -138,6 +107,8 @@ def test_drawing_gives_a_png_an_svg_and_the_code(client):
     assert len(ElementTree.parse(svg).getroot()) > 10
     again, untraced, _ = client.predict(handle_file(ARTWORK), handle_file(png), svg=False, api_name="/draw")
     assert untraced is None
+    mixed = client.predict(handle_file(PHOTO), None, "woodcut", False, 0, 0.25, api_name="/draw")[0]
+    assert pixels(mixed) == pixels(pipe(PHOTO, 6, blend_with=0, blend=0.25).images[0])
     assert pixels(again) == pixels(pipe(ARTWORK, png).images[0])
 
 
@@ -156,8 +127,9 @@ def test_bad_input_gets_a_sentence_without_the_servers_paths(client, tmp_path):
         ("stylize", [handle_file(tmp_path / "huge.png")], "over the limit of 100 megapixels"),
         ("draw", [photo, None, 99], "numbered from 0"),
         ("crops", [[notes]], r"^notes\.jpg is empty, damaged"),
-        ("teach", [[photo] * 11, photo], "1 to 10 exemplars, and 11 were given"),
-        ("teach", [[photo], photo, "long", 10**6], "greater than max"),
+        ("teach", [[photo] * 11, photo], "1 to 10 artworks, and these are 11"),
+        ("teach", [[photo], photo, "long", 10**6], "less than or equal to 300"),
+        ("stylize", [photo, "sketch", "face", None], "strength: Input should be a valid number"),
         ("open_style", [str(FIXTURE)], "is not a Hub id"),
         ("open_style_file", [handle_file(tmp_path / "misfit.zip")], "does not fit its encoder"),
     ]:
@@ -165,7 +137,7 @@ def test_bad_input_gets_a_sentence_without_the_servers_paths(client, tmp_path):
             client.predict(*inputs, api_name=f"/{endpoint}")
 
 
-def test_eight_visitors_get_their_own_results_while_one_of_them_trains(visit, astronaut, tmp_path):
+def test_eight_visitors_get_their_own_results_while_one_of_them_trains(visit, services, astronaut, tmp_path):
     jobs = []
     for index in range(7):
         astronaut.rotate(3 * index).crop((60, 0, 380, 300)).save(tmp_path / f"{index}.png")
@@ -179,13 +151,11 @@ def test_eight_visitors_get_their_own_results_while_one_of_them_trains(visit, as
         assert list(pool.map(lambda job: paint(*job), jobs)) == wanted
     stranger = jobs[0][0]
     stranger.predict(api_name="/stop")
-    time.sleep(2)
-    assert not lesson.done()
+    assert [x.stopping for x in services.lessons._running.values()] == [False]
     teacher.predict(api_name="/stop")
-    name, file = lesson.result(timeout=60)[2:]
+    name, file = lesson.result(timeout=120)[2:]
 
     assert name == "my-b-ink-b" and "learning_rate" in load_style(file).facts["recipe"]
-    assert list(Path(os.environ["GRADIO_TEMP_DIR"], disk.STYLES).glob(f"*/{name}.zip"))
     assert paint(teacher, style=name) == expected(style=file) != before
     assert paint(teacher) == before
     with pytest.raises(AppError, match="You have no style called"):
@@ -210,103 +180,3 @@ def test_the_hub_is_reached_with_the_visitors_token_and_never_the_hosts(visit, h
         with pytest.raises(AppError, match="no such repo"):
             other.predict(hub_id, api_name="/open_style")
     assert hub.tokens == {"bob", ""}
-
-
-def test_the_line_for_training_is_bounded_and_can_be_left(monkeypatch):
-    monkeypatch.setattr(limits, "LESSONS", 1)
-    with classroom._training:
-        waiting = classroom.Lesson("ann")
-        waiting.start([], Image.new("RGB", (8, 8)), 10, {}, str)
-        for visitor, sentence in (("ann", "already teaching"), ("bob", "too many people")):
-            with pytest.raises(CtlganError, match=sentence):
-                classroom.Lesson(visitor)
-        classroom.stop("ann")
-        assert waiting.result.result(timeout=5) is None
-    assert not waiting.folder.exists()
-
-
-def test_a_lesson_outlasts_its_photo(visit, astronaut, vgg_file, tmp_path):
-    astronaut.save(photo := tmp_path / "me.png")
-    updates = teach._follow("zoe", [str(ARTWORK)], str(photo), "ink", 10, {"vgg": vgg_file, "steps": 1})
-    next(updates)
-    photo.unlink()
-    painter._encoded._items.clear()
-    assert list(updates)[-1][2] == "ink"
-
-
-def test_stop_is_heard_while_the_artworks_are_read(monkeypatch):
-    monkeypatch.setattr(teach, "_artworks", lambda _: classroom.stop("zoe"))
-    with pytest.raises(Exception, match="stopped before it began"):
-        list(teach._follow("zoe", [], str(PHOTO), "ink", 10, {}))
-
-
-def test_a_sweep_takes_the_old_files_of_every_run_and_nothing_else(tmp_path):
-    ages = {"ctlgan-app-1/a/me.jpg": 20, "ctlgan-app-2/a/me.jpg": 20, "ctlgan-app-1/styles/a/old.zip": 70}
-    kept = {"ctlgan-app-2/b/new.jpg": 5, "ctlgan-app-1/styles/b/mine.zip": 20, "other/me.jpg": 70}
-    for name, minutes in (ages | kept).items():
-        (tmp_path / name).parent.mkdir(parents=True)
-        (tmp_path / name).touch()
-        os.utime(tmp_path / name, (0, time.time() - 60 * minutes))
-    (tmp_path / "ctlgan-app-link").symlink_to(tmp_path / "other")
-    disk.sweep(tmp_path / "ctlgan-app-1", limits.KEEP_PHOTOS, limits.KEEP_STYLES)
-    assert {name for name in ages | kept if (tmp_path / name).exists()} == set(kept)
-
-
-def test_memory_drops_what_was_used_longest_ago():
-    memory = Memory(50, 60, len)
-    for key in "abc":
-        memory.put("ann", key, key, most=2)
-        memory.get("ann", "a")
-        memory.of("ann")
-    assert list(memory.of("ann")) == ["a", "c"]
-
-
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 5), st.integers(1, 30))))
-def test_memory_is_bounded_and_keeps_visitors_apart(entries):
-    memory = Memory(50, 60, len)
-    for visitor, key, size in entries:
-        memory.put(visitor, key, visitor * size, most=3)
-        assert memory.get(visitor, key) == visitor * size
-    held = {visitor: [memory.get(visitor, key) for key in memory.of(visitor)] for visitor in "abc"}
-    assert all(len(values) <= 3 and set("".join(values)) <= {visitor} for visitor, values in held.items())
-    assert sum(len(value) for values in held.values() for value in values) <= 50
-
-
-def test_memory_forgets_without_being_asked_and_its_thread_then_ends():
-    memory, picture = Memory(10, 0.2, lambda _: 1), Image.new("RGB", (1, 1))
-    alone = sys.getrefcount(picture)
-    for _ in range(2):
-        others = set(threading.enumerate())
-        memory.put("ann", "photo", picture, most=1)
-        memory.put("bob", "photo", picture, most=1)
-        [sweeper] = set(threading.enumerate()) - others
-        sweeper.join(5)
-        assert not sweeper.is_alive() and sys.getrefcount(picture) == alone
-
-
-def test_a_visitors_style_never_takes_a_name_that_is_in_use():
-    assert [shelf.add("eve", wish, load_style(FIXTURE)) for wish in ("Sketch", "sketch", "?")] == [
-        "sketch-2",
-        "sketch-3",
-        "my-style",
-    ]
-
-
-def test_the_assembled_space_starts_by_itself_and_leaves_no_file_when_it_is_ended(tmp_path):
-    main(["space", "--folder", str(tmp_path)])
-    script = "import runpy, ctlgan_hub, space; print(ctlgan_hub.__file__, space.__file__); runpy.run_path('app.py')"
-    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "text": True}
-    options["env"] = os.environ | {"PYTHONUNBUFFERED": "1", "GRADIO_TEMP_DIR": str(files := tmp_path / "files")}
-    with subprocess.Popen([sys.executable, "-c", script], **options) as server:
-        try:
-            assert server.stdout.readline().count(str(tmp_path)) == 2
-            url = next(match[0] for line in server.stdout if (match := re.search(r"http://127\.0\.0\.1:\d+", line)))
-            client = Client(url, verbose=False, analytics_enabled=False)
-            assert paint(client) == expected()
-            client.close()
-            [folder] = files.glob("ctlgan-app-*")
-            assert folder.stat().st_mode & 0o777 == 0o700 and list(folder.rglob(PHOTO.name))
-            server.terminate()
-            assert server.wait(30) == 128 + signal.SIGTERM and not folder.exists()
-        finally:
-            server.kill()

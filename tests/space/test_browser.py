@@ -1,182 +1,364 @@
-"""The three tabs, in Chromium."""
+"""The page, in Chromium."""
 
-import io
-import re
+import logging
+import os
 import shutil
+import threading
+from functools import cache
 from pathlib import Path
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from ctlgan_hub import DrawingPipeline, PortraitPipeline, built_in_styles, load_style
-from space import limits, shelf
-from space.pick import EXAMPLES
-from space.studio import launch
+from ctlgan_hub import DrawingPipeline, PortraitPipeline, load_style
+from space import disk, limits, painter
+from tests.faces.test_paper import photographed
+from tests.space.visitor import PATIENCE, Visitor, difference
 from tests.support.hub_server import hub  # noqa: F401
 
-PHOTO, OTHER = EXAMPLES / "astronaut.jpg", EXAMPLES / "grace_hopper.jpg"
-PATIENCE = 60_000  # ms
+PHOTO, OTHER = disk.EXAMPLES / "astronaut.jpg", disk.EXAMPLES / "grace_hopper.jpg"
+ARTWORK = disk.ARTWORKS / "vermeer.jpg"
+PORTRAIT, LESSON, DRAWING = (f"#{name} .after" for name in ("portrait", "lesson", "drawing"))
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+painting, drawing = cache(PortraitPipeline.from_style), cache(DrawingPipeline.from_pretrained)
 
 
-@pytest.fixture
-def url(vgg_file, tmp_path, monkeypatch, request):
-    """The app, run far from its source, with its files in `tmp_path / "files"`."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path / "files"))
-    for name, value in getattr(request, "param", {}).items():
-        monkeypatch.setattr(limits, name, value)
-    app = launch(block=False, vgg=vgg_file)
-    yield app.local_url
-    app.close()
+def painted(photo, style="sketch", face=1, frame="face", **controls):
+    return painting(style)(photo, frame=frame, **controls).images[face - 1]
 
 
-@pytest.fixture
-def page(url):
-    """The opened studio. It must ask for nothing from any other address."""
-    expect.set_options(timeout=PATIENCE)
+def drawn(photo, reference=0, face=1, **controls):
+    return drawing()(photo, reference, **controls).images[face - 1]
+
+
+@pytest.fixture(scope="module")
+def browser(served):
+    expect.set_options(timeout=1000 * PATIENCE)
+    camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
     with sync_playwright() as driver:
-        page, outside = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
-        page.route(lambda address: not address.startswith(url), lambda x: outside.append(x.request.url) or x.abort())
-        page.set_default_timeout(PATIENCE)
-        page.goto(url)
-        expect(page.locator("#styles img")).to_have_count(len(built_in_styles()))
-        yield page
-        assert not outside
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=camera)
 
 
-def wait_for(page, name, wanted):
-    """Until the after half of a comparison is `wanted`, pixel for pixel."""
-    for _ in range(PATIENCE // 200):
-        address = page.locator(f"#{name} img").last.get_attribute("src")
-        if Image.open(io.BytesIO(page.request.get(address).body())).tobytes() == wanted.images[0].tobytes():
-            return
-        page.wait_for_timeout(200)
-    pytest.fail(f"#{name} never showed the expected picture")
+@pytest.fixture(scope="module")
+def profile(browser):
+    """Its cache makes a page open sooner, and each of its pages starts with nothing stored."""
+    context = browser.new_context()
+    context.add_init_script("if (location.port && !sessionStorage.seen) sessionStorage.seen = 1, localStorage.clear()")
+    return context
 
 
-def download(page, label, folder):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=label).click()
-    started.value.save_as(file := Path(folder, started.value.suggested_filename))
-    return file
+@pytest.fixture
+def arrive(browser, profile, served, tmp_path, caplog):
+    """Each call is a new visitor. No page may ask another address for anything, and neither side may log an error."""
+    pages, faults = [], []
+
+    def open_page(**options):
+        pages.append(page := browser.new_page(**options) if options else profile.new_page())
+        page.set_default_timeout(1000 * PATIENCE)
+        page.on("request", lambda x: served.local_url in x.url or x.url.startswith("data:") or faults.append(x.url))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(served.local_url)
+        expect(page.locator("#pick")).to_be_visible()
+        return Visitor(page, tmp_path)
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not faults and not [x for x in caplog.get_records("call") if x.levelno >= logging.ERROR]
 
 
-def test_picking_a_style(page, sketch, astronaut, hopper, tmp_path):
-    wait_for(page, "portrait", sketch(PHOTO))
-    page.locator("#examples img").last.click()
-    page.locator("#styles").get_by_alt_text("van-gogh").click()
-    page.get_by_label("Keep my colours").check()
-    page.get_by_label("number input for Strength").fill("0.8")
-    pipe, controls = PortraitPipeline.from_style("van-gogh"), {"keep_colours": True, "strength": 0.8}
-    wait_for(page, "portrait", wanted := pipe(OTHER, **controls))
-    assert Image.open(download(page, "Download PNG", tmp_path)).tobytes() == wanted.images[0].tobytes()
-    assert Image.open(download(page, "Every style", tmp_path)).width == 1280
+@pytest.fixture
+def me(arrive):
+    return arrive()
 
-    both = Image.new("RGB", (1024, 512))
+
+def let_files_expire():
+    for file in (folder := Path(os.environ["GRADIO_TEMP_DIR"])).rglob("*.*"):
+        os.utime(file, (0, 0))
+    disk.sweep(folder, limits.KEEP_PHOTOS)
+
+
+def hold(monkeypatch, owner, name, when):
+    """Makes a function wait. The first event tells that it does, and the second lets it go on."""
+    reached, released, function = threading.Event(), threading.Event(), getattr(owner, name)
+
+    def held(*given, **named):
+        if when(*given, **named):
+            reached.set()
+            released.wait(PATIENCE)
+        return function(*given, **named)
+
+    monkeypatch.setattr(owner, name, held)
+    return reached, released
+
+
+def test_controls_paint_what_the_pipeline_does_and_hide_when_they_would_do_nothing(me):
+    me.sees(PORTRAIT, painted(PHOTO))
+    expect(me.find("[name=shape]:visible, [name=blend]:visible, #faces:visible")).to_have_count(0)
+    me.button("Example: grace hopper").click()
+    me.choose(style="van-gogh")
+    me.page.get_by_label("Keep my colours").check()
+    me.page.get_by_label("Strength").fill("0.8")
+    me.find("[name=blend_with]").select_option("renoir")
+    me.page.get_by_label("Share of renoir").fill("0.3")
+    wanted = painted(OTHER, "van-gogh", keep_colours=True, strength=0.8, blend_with="renoir", blend=0.3)
+    file = me.download("Download PNG")
+    assert file.name == "grace-hopper-van-gogh-renoir.png" and not difference(Image.open(file), wanted)
+    me.sees(PORTRAIT, wanted)
+
+
+def test_teach_says_what_is_wrong_and_can_be_pressed_again(me, lessons_asked, tmp_path):
+    me.choose(tab="teach")
+    me.button("Teach").click()
+    expect(me.find("#artworks-note")).to_have_text("Add an artwork first.")
+    for n in range(11):
+        Image.new("RGB", (16, 16), (n, 0, 0)).save(tmp_path / f"{n}.png")
+    me.upload("artworks", *tmp_path.glob("*.png"))
+    expect(me.find("#artworks-note")).to_be_hidden()
+    me.button("Teach").click()
+    expect(me.find("#artworks-note")).to_contain_text("1 to 10 artworks, and these are 11")
+    me.button("Remove artwork 1").click()
+    me.settle()
+    let_files_expire()
+    me.button("Teach").click()
+    expect(me.find("#artworks-note")).to_contain_text("deleted after 15 minutes")
+    me.button("Remove the photo").click()
+    me.find("#example-malevich").click()
+    expect(me.find("#status")).to_contain_text("s left")
+    expect(me.find("#lesson")).to_contain_text("Add a photo")
+    assert [len(x["pictures"]) for x in lessons_asked] == [1]
+
+
+def test_work_survives_a_reload_a_dropped_connection_and_a_trip_to_another_page(me, arrive, served, lessons_asked):
+    me.upload("photo", OTHER)
+    me.page.get_by_label("Strength").fill("0.8")
+    me.teach(ARTWORK, "mine")
+    me.page.reload()
+    me.sees(LESSON, painted(OTHER, "woodcut"))
+    me.page.context.set_offline(True)
+    expect(me.find("#offline")).to_be_visible()
+    me.page.wait_for_timeout(3000)
+    me.page.context.set_offline(False)
+    expect(me.find("#offline")).to_be_hidden()
+    me.stop()
+    me.page.goto("about:blank")  # as signing in does
+    me.page.goto(served.local_url)
+    me.choose(tab="pick")
+    expect(me.find("[name=style]:checked")).to_have_value("mine")
+    me.sees(PORTRAIT, painted(OTHER, "woodcut", strength=0.8))
+    stranger = arrive(color_scheme="dark")  # in a profile of their own
+    stranger.sees(PORTRAIT, painted(PHOTO))
+    expect(stranger.find("[value=mine], #own li")).to_have_count(0)
+
+
+def test_a_slow_portrait_of_the_last_photo_is_never_shown_or_downloaded(me, monkeypatch):
+    me.settle()
+    reached, released = hold(monkeypatch, painter, "paint", lambda *given, **_: given[3].frame == "photo")
+    me.choose(frame="photo")
+    me.until(reached.is_set)
+    expect(me.find("#portrait")).to_have_attribute("aria-busy", "true")
+    me.button("Example: grace hopper").click()
+    assert not me.shown(PORTRAIT)
+    released.set()
+    me.until(lambda: me.shown(PORTRAIT))
+    assert not difference(me.shown(PORTRAIT), wanted := painted(OTHER, frame="photo"))
+    assert not difference(Image.open(me.download("Download PNG")), wanted)
+
+    reached.clear(), released.clear()
+    me.choose(style="renoir")
+    me.until(reached.is_set)
+    me.button("Remove the photo").click()
+    released.set()
+    me.settle()
+    expect(me.find("#pick img[src]")).to_have_count(0)
+    expect(me.button("Download PNG")).to_be_disabled()
+
+
+def test_a_reference_and_at_once_a_photo_give_the_new_persons_png_and_svg(me, monkeypatch, tmp_path):
+    drawn(PHOTO, 6).save(reference := tmp_path / "reference.png")
+    me.choose(tab="draw")
+    reached, released = hold(monkeypatch, painter.Drawer, "code", lambda *given: isinstance(given[2], str))
+    me.upload("reference", reference)
+    me.until(reached.is_set)
+    me.button("Example: grace hopper").click()
+    released.set()
+    svg, wanted = me.download("Download SVG"), drawn(OTHER, reference)
+    assert svg.name == "grace-hopper-reference.svg" and svg.read_text() == drawing().to_svg(wanted)
+    assert not difference(Image.open(me.download("Download PNG")), wanted)
+    me.sees(DRAWING, wanted)
+
+
+def test_each_of_a_visitors_styles_can_be_downloaded_pushed_and_deleted(me, hub, lessons_asked, tmp_path):
+    for name in ("a", "b"):
+        me.teach(ARTWORK, name)
+        me.stop()
+    load_style("renoir").alone().save_pretrained(tmp_path / "in/OPENED.ZIP", half=True)
+    me.upload("zip", tmp_path / "in/OPENED.ZIP")
+    expect(me.find("#own li b")).to_have_text(["a", "b", "opened"])
+    for name, source in (("a", "woodcut"), ("opened", "renoir")):
+        row = me.find(f"#style-{name}")
+        file = me.download("Download", row)
+        assert file.name == f"{name}.zip" and load_style(file).fingerprint() == load_style(source).fingerprint()
+    me.button("Push…", row).click()
+    row.get_by_label("Repo").fill("bob/ctlgan-oil")
+    me.button("Push", row).click()
+    expect(row).to_contain_text("Paste a Hugging Face token")
+    row.get_by_label("Your write token").fill("hf_bob")
+    me.button("Push", row).click()
+    expect(row).to_contain_text("Pushed as bob/ctlgan-oil@v1")
+    assert hub.repos["bob/ctlgan-oil"].private and "hf_bob" not in me.page.evaluate("JSON.stringify(localStorage)")
+
+    me.button("Delete", row).click()
+    me.choose(tab="pick")
+    me.page.get_by_text("Open a style from the Hub").click()
+    me.page.get_by_label("Hub id").fill("bob/ctlgan-oil")
+    me.page.get_by_label("Your token, for").fill("hf_bob")
+    me.button("Open from the Hub").click()
+    expect(me.find("#own li b")).to_have_text(["a", "b", "oil"])
+    me.sees(PORTRAIT, painted(PHOTO, "renoir"))
+
+
+def test_one_chooser_picks_the_face_for_every_tab(me, astronaut, hopper, tmp_path):
+    both, crowd = Image.new("RGB", (1024, 512)), Image.new("RGB", (700, 200))
     both.paste(astronaut), both.paste(hopper, (512, 0))
-    both.save(tmp_path / "both.png")
-    (tmp_path / "notes.png").write_text("not a picture")
-    for name in ("notes.png", "both.png"):
-        page.locator("#photo").get_by_label("Remove Image").click()
-        page.set_input_files("#photo input[type=file]", tmp_path / name)
-        expect(page.get_by_text("notes.png is empty, damaged").first).to_be_visible()
-    page.get_by_role("radio", name="2", exact=True).check()
-    second = pipe(tmp_path / "both.png", **controls)
-    del second.images[0]
-    wait_for(page, "portrait", second)
-    page.get_by_label("Whole photo").check()
-    wait_for(page, "portrait", pipe(tmp_path / "both.png", frame="photo", **controls))
+    for n in range(14):
+        crowd.paste(astronaut.crop((135, 20, 315, 200)).resize((100, 100)), (n % 7 * 100, n // 7 * 100))
+    both.save(photo := tmp_path / "both.png"), crowd.save(tmp_path / "crowd.png")
+    me.upload("photo", photo)
+    me.choose(face=2)
+    me.sees(PORTRAIT, painted(photo, face=2))
+    me.sees("[value=cartoon] + img", cartoon := painted(photo, "cartoon", face=2))
+    sheet = me.download("Every style")
+    assert (
+        sheet.name == "both-2-every-style.png" and difference(Image.open(sheet).crop((256, 0, 512, 256)), cartoon) < 3
+    )
+    me.choose(tab="teach")
+    me.sees(LESSON, drawing().prepare(photo)[1])
+    me.choose(tab="draw")
+    me.sees(DRAWING, drawn(photo, face=2))
+    me.sees("[value=woodcut] + img", drawn(photo, "woodcut", face=2))
+    me.upload("photo", tmp_path / "crowd.png")
+    expect(me.find("#faces")).to_contain_text("the 12 largest of 14 faces")
+    expect(me.find("[name=face]:checked")).to_have_value("1")
 
 
-def test_a_photo_without_a_face_clears_the_last_one_from_every_tab(page, sketch, tmp_path):
-    example = page.locator("#styles img").first.get_attribute("src")
-    page.locator("#examples img").last.click()
-    expect(page.locator("#styles img").first).not_to_have_attribute("src", example)
-    page.get_by_role("tab", name="Draw").click()
-    wait_for(page, "drawing", DrawingPipeline.from_pretrained()(OTHER))
-    expect(page.locator("#bank img").first).to_be_visible()
+def test_the_highlighted_tile_is_the_one_that_is_painted(me):
+    me.upload("photo", OTHER)
+    me.choose(style="ukiyo-e")
+    me.settle()
+    expect(me.find("[name=style]:checked")).to_have_value("ukiyo-e")
+    assert not difference(me.shown(PORTRAIT), painted(OTHER, "ukiyo-e"))
+    me.choose(tab="draw")
+    for entry in ("stipple", "crosshatch", "graphite"):
+        me.choose(entry=entry)
+    for photo in (OTHER, PHOTO):
+        me.upload("photo", photo)
+        me.settle()
+        expect(me.find("[name=entry]:checked")).to_have_value("graphite")
+        assert not difference(me.shown(DRAWING), drawn(photo, "graphite"))
+
+
+def test_a_bad_or_expired_photo_is_explained_beside_it(me, tmp_path):
+    me.send("paste", "header", OTHER)
+    me.sees(PORTRAIT, wanted := painted(OTHER))
+    (notes := tmp_path / "notes.txt").write_text("not a picture")
+    me.send("drop", "#chosen", notes)
+    expect(me.find("#photo-note")).to_contain_text("notes.txt is empty, damaged or not a picture")
+    me.choose(style="renoir"), me.choose(style="sketch"), me.settle()
+    expect(me.find("#photo-note")).to_be_visible()
+    assert not difference(me.shown(PORTRAIT), wanted)
+
+    let_files_expire()
+    me.button("Download PNG").click()
+    expect(me.find("#download-note")).to_contain_text("deleted after 15 minutes: add it again")
     Image.new("RGB", (200, 200), "teal").save(tmp_path / "wall.png")
-    page.set_input_files("#photo input[type=file]", tmp_path / "wall.png")
-    expect(page.get_by_text("No face was found").first).to_be_visible()
-    expect(page.locator("#drawing img, #bank img")).to_have_count(0)
-    expect(page.get_by_role("button", name="Download SVG")).to_be_disabled()
-    page.get_by_role("tab", name="Pick a style").click()
-    expect(page.locator("#styles img").first).to_have_attribute("src", example)
-    expect(page.locator("#portrait img")).to_have_count(0)
-    expect(page.get_by_role("button", name="Every style")).to_be_disabled()
-    assert page.get_by_text("No face was found").count() <= 1
+    me.upload("photo", tmp_path / "wall.png")
+    expect(me.find("#portrait")).to_contain_text("No face was found")
+    expect(me.find("#pick img[src], .note:visible")).to_have_count(0)
 
 
-def test_a_style_that_takes_an_expired_ones_name_is_shown(page, tmp_path):
-    page.get_by_text("Open a style from the Hub").click()
-    for name in ("renoir", "woodcut"):
-        shelf._own._items.clear()
-        load_style(name).alone().save_pretrained(file := tmp_path / name / "MINE.ZIP", half=True)
-        with page.expect_file_chooser() as chooser:
-            page.get_by_role("button", name="Open a .zip file").click()
-        chooser.value.set_files(file)
-        expect(page.locator("#styles .selected")).to_have_text("mine")
-        wait_for(page, "portrait", PortraitPipeline.from_style(file)(PHOTO))
+def test_a_lesson_can_be_stopped_in_the_line_and_follows_the_photo(me, services, lessons_asked):
+    me.choose(tab="teach")
+    with services.lessons._training:
+        me.find("#example-vermeer").click()
+        expect(me.find("#status")).to_contain_text("Waiting for another visitor")
+        me.button("Stop and keep").click()
+        expect(me.find("#status")).to_contain_text("stopped before it began")
+    me.button("Teach").click()
+    me.sees(LESSON, painted(PHOTO, "woodcut"))
+    me.button("Example: grace hopper").click()
+    me.sees(LESSON, painted(OTHER, "woodcut"))
+    expect(me.find("#status")).to_contain_text("s left")
 
 
-def test_teaching_a_style_and_taking_it_away(page, hub, tmp_path):
-    page.get_by_role("tab", name="Teach a style").click()
-    page.set_input_files("#artworks input[type=file]", OTHER)
-    expect(page.locator("#crops")).to_contain_text("face found")
-    page.get_by_role("button", name="Teach", exact=True).click()
-    expect(page.locator("#status")).to_contain_text(re.compile(r"Step \d+, about \d+ s left"))
-    page.get_by_role("button", name="Stop and keep").click()
-    expect(page.locator("#status")).to_contain_text("Learned in")
-    style = load_style(download(page, "Download the style", tmp_path))
-
-    page.get_by_text("Push the style to the Hub").click()
-    page.get_by_label("Repo").fill("bob/ctlgan-ink")
-    page.get_by_label("Your write token").fill("hf_bob")
-    page.get_by_role("button", name="Push", exact=True).click()
-    expect(page.get_by_label("Pushed as")).to_have_value("bob/ctlgan-ink@v1")
-
-    page.get_by_role("tab", name="Pick a style").click()
-    expect(page.locator("#styles .selected")).to_contain_text("my-style")
-    wait_for(page, "portrait", PortraitPipeline.from_style(style)(PHOTO))
-    page.get_by_text("Open a style from the Hub").click()
-    page.get_by_label("Hub id").fill("bob/ctlgan-ink")
-    page.get_by_label("Your token").fill("hf_bob")
-    page.get_by_role("button", name="Open from the Hub").click()
-    expect(page.locator("#styles .selected")).to_have_text("ink")
+def test_draw_blends_two_entries_and_refuses_a_reference_with_nothing_on_it(me, tmp_path):
+    me.choose(tab="draw", entry="engraving")
+    me.find("[name=blend_entry]").select_option("woodcut")
+    me.page.get_by_label("Share of woodcut").fill("0.25")
+    photographed(Image.new("L", (8, 8), 255), 90, 15, 10, 400).save(tmp_path / "sheet.jpg")
+    Image.new("RGB", (200, 200)).save(tmp_path / "black.png")
+    for name in ("sheet.jpg", "black.png"):
+        me.upload("reference", tmp_path / name)
+        expect(me.find("#reference-note")).to_contain_text(f"{name} is blank")
+    me.sees(DRAWING, drawn(PHOTO, "engraving", blend_with="woodcut", blend=0.25))
 
 
-def test_drawing_on_a_phone(page, tmp_path):
-    page.set_viewport_size({"width": 390, "height": 800})
-    pipe = DrawingPipeline.from_pretrained()
-    page.get_by_role("tab", name="Draw").click()
-    page.locator("#bank img").nth(2).click()
-    wait_for(page, "drawing", pipe(PHOTO, 2))
-    expect(page.locator("#code .bars div").nth(2)).to_have_attribute("title", "1.00")
-    pipe(OTHER, 6).images[0].save(tmp_path / "reference.png")
-    page.set_input_files("#reference input[type=file]", tmp_path / "reference.png")
-    wait_for(page, "drawing", pipe(PHOTO, tmp_path / "reference.png"))
-    assert "<path" in download(page, "Download SVG", tmp_path).read_text()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+def test_names_in_any_script_pictures_of_any_format_and_an_empty_value(me, hopper, lessons_asked, tmp_path):
+    for name, style in (("me.heic", "मेरी शैली"), ("me.tiff", "สีน้ำ")):
+        hopper.save(tmp_path / name)
+        me.upload("photo", tmp_path / name)
+        me.teach(tmp_path / name, style)
+        me.stop(), me.settle()
+        me.sees("#chosen img", hopper)
+        me.until(lambda: me.find("#studio img[src]:visible").evaluate_all("all => all.every(x => x.naturalWidth)"))
+    expect(me.find("#own li b")).to_have_text(["मेरी-शैली", "สีน้ำ"])
+    me.choose(tab="pick")
+    assert me.download("Download PNG").name == "me-สีน้ำ.png"
+    # A slider has no box to empty, but what the browser has stored may be empty.
+    me.settle()
+    me.page.evaluate("localStorage['ctlgan-studio'] = localStorage['ctlgan-studio'].replace('ngth\":1', 'ngth\":null')")
+    me.page.reload()
+    expect(me.page.get_by_label("Strength")).to_have_value("1")
 
 
-@pytest.mark.parametrize("url", [{"SWEEP_EVERY": 1, "KEEP_PHOTOS": 8}], indirect=True)
-def test_uploads_and_results_are_deleted_on_a_timer(page, sketch, hopper, tmp_path):
-    hopper.save(tmp_path / "me.png")
-    wanted = sketch(hopper)
-    page.locator("#photo").get_by_label("Remove Image").click()
-    page.set_input_files("#photo input[type=file]", tmp_path / "me.png")
-    wait_for(page, "portrait", wanted)
-    page.get_by_role("tab", name="Draw").click()
-    expect(page.locator("#bank img").first).to_be_visible()
-    page.get_by_role("tab", name="Pick a style").click()
-    for _ in range(30):
-        page.wait_for_timeout(500)
-        if not (left := list((tmp_path / "files").rglob("*.*"))):
-            break
-    assert not left
-    page.get_by_label("Keep my colours").check()
-    expect(page.get_by_text("add the file again").first).to_be_visible(timeout=10_000)
-    assert page.request.get(page.locator("#examples img").last.get_attribute("src")).ok
+def test_the_eyes_of_an_artwork_can_be_marked(me, lessons_asked, tmp_path):
+    Image.linear_gradient("L").resize((400, 200)).save(tmp_path / "abstract.png")
+    me.choose(tab="teach")
+    me.upload("artworks", tmp_path / "abstract.png")
+    expect(me.find("#crops")).to_contain_text("no face found")
+    me.button("Mark the eyes").click()
+    me.until(lambda: me.find("#marking").evaluate("picture => picture.clientWidth") == 400)
+    for x in (180, 220):
+        me.find("#marking").click(position={"x": x, "y": 80})
+    expect(me.find("#crops")).to_contain_text("eyes marked")
+    me.button("Teach").click()
+    me.until(lambda: lessons_asked)
+    assert [*sum(lessons_asked[0]["eyes"][0], ())] == pytest.approx([180, 80, 220, 80], abs=1.5)
+
+
+def test_the_camera_gives_a_photo(me):
+    me.button("Use the camera").click()
+    me.until(lambda: me.find("video").evaluate("video => video.readyState > 1"))
+    me.button("Take the photo").click()
+    expect(me.find("#portrait")).to_contain_text("No face was found")  # in Chromium's test pattern
+    assert me.find("video").evaluate("video => !video.srcObject.active")
+
+
+def test_on_a_phone_a_swipe_scrolls_and_the_portrait_stays_in_sight(arrive):
+    me = arrive(viewport={"width": 390, "height": 660}, has_touch=True, is_mobile=True)
+    me.settle()
+    with me.page.expect_file_chooser():
+        me.find("label", has_text="Upload your photo").tap()
+    box, device = me.find("#portrait").bounding_box(), me.page.context.new_cdp_session(me.page)
+    for kind, up in [("touchStart", 0), *(("touchMove", n) for n in range(20, 220, 20))]:
+        point = {"x": 195, "y": box["y"] + box["height"] - 20 - up}
+        device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    me.until(lambda: me.page.evaluate("scrollY") > 100)
+    me.page.get_by_label("Keep my colours").evaluate("box => box.scrollIntoView({block: 'end'})")
+    for part in (me.find("#portrait"), me.page.get_by_label("Strength")):
+        expect(part).to_be_in_viewport(ratio=0.99)
+    assert me.page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -27,9 +27,9 @@ from ctlgan_hub.pictures.tensors import to_tensor
 from ctlgan_hub.styles.load import load_base
 from ctlgan_hub.trainers.adaptation.base_fit import fit_to_base
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS
-from space import shelf
-from space.pick import EXAMPLES
+from space.disk import EXAMPLES
 from space.studio import launch
+from space.styles import Styles
 from tests.support.checkpoints import LATENT, fine_tuned, generator_1024, rosinality, save_base
 from tests.support.hub_server import hub  # noqa: F401
 
@@ -218,10 +218,9 @@ def test_the_app_paints_and_teaches_on_the_operators_base(bases, vgg_file, tmp_p
     finally:
         client.close()
         page.close()
-        shelf.stock()
 
 
 @pytest.mark.parametrize("name", ["judged", "large"])
 def test_a_visitor_cannot_bring_a_base_to_the_app(bases, name):
     with pytest.raises(CtlganError, match="its operator chooses"):
-        shelf.add("eve", "mine", load_style(bases[name]))
+        Styles("", (), "cpu", Inversion()).add("eve", "mine", load_style(bases[name]))

@@ -1,0 +1,113 @@
+"""What the page's buttons and uploads ask of the server."""
+
+from pathlib import Path
+from typing import Any, TypedDict
+
+from ctlgan_hub import read_picture
+from space import disk, limits
+from space.services import Services
+from space.state import REFERENCE, State
+from space.view import View, address
+from space.words import file_name, sentence
+
+
+class Reply(TypedDict, total=False):
+    changes: dict[str, Any]  # to the state
+    artworks: list[str]  # to add to the state's
+    note: tuple[str, str]  # its kind and its text
+    download: str  # a file's name, whose content is at the address `file` or is to be laid out from `tiles`
+    file: str
+    tiles: list[tuple[str, str]]  # a caption and an address each
+
+
+def _offer(file: str) -> Reply:
+    return {"download": Path(file).name, "file": address(file)}
+
+
+class Actions:
+    """Each public method is an action. Its arguments are the `data-` values of a button, a form's fields or `files`."""
+
+    def __init__(self, app: Services, state: State, login_token: str = "") -> None:
+        self._app, self._state, self._visitor, self._login_token = app, state, state.visitor, login_token
+
+    def _view(self) -> View:
+        """One that waits for its pictures."""
+        disk.needed(self._state.photo)
+        return View(self._app, self._state, seconds=600)
+
+    def _readable(self, file: str) -> str:
+        with limits.turn(limits.painters):
+            read_picture(disk.needed(file))
+        return file
+
+    def take_photo(self, files: list[str]) -> Reply:
+        return {"changes": {"photo": self._readable(files[0]), "face": 1}}
+
+    def take_reference(self, files: list[str]) -> Reply:
+        with limits.turn(limits.painters):
+            self._app.drawer.code(self._visitor, str(files[0]))
+        return {"changes": {"reference": files[0], "entry": REFERENCE}}
+
+    def take_artworks(self, files: list[str]) -> Reply:
+        taken, faults = [], []
+        for file in files:
+            try:
+                taken.append(self._readable(file))
+            except Exception as error:
+                faults.append(sentence(error))
+        return {"artworks": taken, "note": ("error", " ".join(faults))} if faults else {"artworks": taken}
+
+    def download_portrait(self) -> Reply:
+        return _offer(self._view().portrait().picture())
+
+    def download_every_style(self) -> Reply:
+        """The browser lays the sheet out, since it has a font for a name in any script."""
+        view, state = self._view(), self._state
+        tiles = [(name, address(view.tile(style).picture())) for name, style in view.styles.items()]
+        photo = ("photo", address(view.faces.files[state.face - 1]))
+        return {"download": file_name(state.photo, "every-style", face=state.face), "tiles": [photo, *tiles]}
+
+    def _drawing(self) -> str:
+        return self._view().drawing(self._state.entry, self._state.blend_entry).picture()
+
+    def download_drawing(self) -> Reply:
+        return _offer(self._drawing())
+
+    def download_svg(self) -> Reply:
+        png = Path(self._drawing())
+        with limits.turn(limits.painters):
+            return _offer(disk.save(self._app.drawer.trace(read_picture(png)), f"{png.stem}.svg"))
+
+    def teach(self) -> Reply:
+        self._app.lessons.start(self._visitor, self._state)
+        return {"changes": {"teaching": True}}
+
+    def stop(self) -> Reply:
+        self._app.lessons.stop(self._visitor)
+        return {}
+
+    def open_style_file(self, files: list[str]) -> Reply:
+        return {"changes": {"style": self._app.styles.open_file(self._visitor, files[0])}}
+
+    def open_style(self, hub_id: str, token: str) -> Reply:
+        return {"changes": {"style": self._app.styles.pull(self._visitor, hub_id, token)}}
+
+    def download_style(self, style: str) -> Reply:
+        with limits.turn(limits.transfers):
+            return _offer(self._app.styles.save_file(self._visitor, style))
+
+    def push(self, style: str, repo_id: str, token: str, public: str = "") -> Reply:
+        version = self._app.styles.push(self._visitor, style, repo_id, token.strip() or self._login_token, bool(public))
+        return {"note": ("done", f"Pushed as {version}.")}
+
+    def delete(self, style: str) -> Reply:
+        self._app.styles.delete(self._visitor, style)
+        return {"changes": {"style": ""} if style == self._state.style else {}}
+
+
+def act(app: Services, state: State, name: str, arguments: dict[str, Any], login_token: str = "") -> Reply:
+    actions = {name: method for name, method in vars(Actions).items() if not name.startswith("_")}
+    try:
+        return actions[name](Actions(app, state, login_token), **arguments)
+    except Exception as error:
+        return {"note": ("error", sentence(error))}

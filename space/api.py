@@ -1,0 +1,174 @@
+"""The endpoints. A client's session is a visitor."""
+
+import html
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
+
+import gradio as gr
+from PIL import Image
+
+from ctlgan_hub import CtlganError, list_exemplars
+from space import disk, limits, painter
+from space.artworks import crop, read_artwork
+from space.painter import Pair, Style
+from space.services import Services
+from space.state import Controls, Teaching
+from space.words import file_name, sentence
+
+_PLAIN = Controls(frame="face")
+
+
+@contextmanager
+def _serving(request: gr.Request, paints: bool = False) -> Iterator[str]:
+    """Gives the visitor, and turns any error into one sentence."""
+    try:
+        if not request.session_hash:
+            raise CtlganError("this call needs a session: use gradio_client")
+        with limits.turn(limits.painters) if paints else nullcontext():
+            yield f"client-{request.session_hash}"
+    except Exception as error:
+        raise gr.Error(html.escape(sentence(error), quote=False), title="Not done", print_exception=False) from None
+
+
+class Endpoints:
+    def __init__(self, app: Services) -> None:
+        self.app, self.styles = app, app.styles
+
+    def stylize(
+        self,
+        request: gr.Request,
+        photo: str,
+        style: str,
+        frame: Any,
+        strength: float,
+        keep_colours: bool,
+        shape: float,
+        blend_with: str,
+        blend: float,
+    ) -> list[str]:
+        """Paint each face in a photo, or the whole photo."""
+        with _serving(request, paints=True) as visitor:
+            controls = Controls(
+                frame=frame,
+                strength=strength,
+                keep_colours=keep_colours,
+                shape=shape,
+                blend_with=blend_with or "",
+                blend=blend,
+            )
+            pairs = self.app.paint(visitor, photo, style, controls)
+            if len(pairs) == limits.FACES:
+                gr.Warning(f"Only the {limits.FACES} largest faces of a photo are painted.")
+            return [disk.save(pair.after, file_name(photo, style, face=n)) for n, pair in enumerate(pairs, 1)]
+
+    def every_style(self, request: gr.Request, photo: str) -> list[tuple[Image.Image, str]]:
+        """Paint a photo's largest face in each shared style and each of your own."""
+        with _serving(request, paints=True) as visitor:
+            return [(_largest(visitor, photo, style).after, name) for name, style in self.styles.all(visitor).items()]
+
+    def draw(
+        self,
+        request: gr.Request,
+        photo: str,
+        reference: str | None = None,
+        entry: str = "0",
+        svg: bool = True,
+        blend_entry: str = "",
+        blend: float = 0.5,
+    ) -> tuple[str, str | None, list[float]]:
+        """Draw a photo's largest face like the reference or, without one, a bank entry: a PNG, an SVG and the code."""
+        with _serving(request, paints=True) as visitor:
+            drawer = self.app.drawer
+            like = reference or drawer.entry_number(entry or 0)
+            second = drawer.entry_number(blend_entry) if blend_entry else None
+            pair, code = drawer.draw(visitor, photo, 1, like, second, Controls(blend=blend).blend)
+            traced = disk.save(drawer.trace(pair.after), file_name(photo, "drawing", ".svg")) if svg else None
+            return disk.save(pair.after, file_name(photo, "drawing")), traced, code
+
+    def crops(self, request: gr.Request, artworks: list[str] | None) -> list[tuple[Image.Image, str | None]]:
+        """Show how each artwork is cropped for training."""
+        with _serving(request, paints=True):
+            files = list_exemplars(artworks) if artworks else []
+            return [crop(read_artwork(str(file)), self.styles.base.decoder.traits.faces) for file in files]
+
+    def teach(
+        self, request: gr.Request, artworks: list[str] | None, photo: str, name: str, seconds: float
+    ) -> Iterator[tuple[str, Pair | None, str | None, str | None]]:
+        """Learn a style, with progress on your photo. The last update holds the style's name and its zip file."""
+        with _serving(request) as visitor:
+            face = painter.faces(visitor, photo, self.styles.base)[0][0]
+            lesson = self.app.lessons.start(visitor, Teaching(artworks=artworks or [], name=name, seconds=seconds))
+            pair, shown = Pair(face, face), None
+            while not lesson.ended.wait(1):
+                if (report := lesson.report) and report is not shown:
+                    with suppress(CtlganError):  # the photo has expired
+                        pair, shown = _largest(visitor, photo, self.styles.on_base(report.decoder())), report
+                yield lesson.status, pair, None, None
+            if lesson.failed:
+                raise CtlganError(lesson.status)
+            with suppress(CtlganError):
+                pair = _largest(visitor, photo, self.styles.own(visitor, lesson.name))
+            yield lesson.status, pair, lesson.name, self.styles.save_file(visitor, lesson.name)
+
+    def stop(self, request: gr.Request) -> None:
+        """End this session's training, and keep the style so far."""
+        with _serving(request) as visitor:
+            self.app.lessons.stop(visitor)
+
+    def push(self, request: gr.Request, style: str, repo_id: str, token: str, public: bool) -> str:
+        """Push one of this session's styles to the Hub with your token, and give its id."""
+        with _serving(request) as visitor:
+            return self.styles.push(visitor, style, repo_id or "", (token or "").strip(), public)
+
+    def open_style(self, request: gr.Request, hub_id: str, token: str) -> str:
+        """Add a Hub style to this session, and give its name. A private one needs your token."""
+        with _serving(request) as visitor:
+            return self.styles.pull(visitor, hub_id or "", token or "")
+
+    def open_style_file(self, request: gr.Request, file: str | None) -> str:
+        """Add a style's zip file to this session, and give its name."""
+        with _serving(request) as visitor:
+            return self.styles.open_file(visitor, file)
+
+
+def _largest(visitor: str, photo: str, style: Style) -> Pair:
+    return painter.paint(visitor, photo, style, _PLAIN, face=1)[0]
+
+
+def add_endpoints(app: Services) -> None:
+    """Hidden components give each argument its type and its default."""
+    calls, usual = Endpoints(app), Controls()
+    with gr.Group(visible=False):
+        file, files, text = gr.File(label="File"), gr.File(label="Files", file_count="multiple"), gr.Textbox("")
+        gallery, pair = gr.Gallery(label="Pictures", format="png"), gr.ImageSlider(format="png")
+        kinds = {bool: gr.Checkbox, str: gr.Textbox, int: gr.Number, float: gr.Number}
+
+        def given(*defaults: Any) -> list[Any]:
+            return [kinds[type(default)](default) for default in defaults]
+
+        stylize = [file, *given(app.styles.first, *usual.model_dump().values())]
+        draw = [file, gr.File(), *given("0", True, "", usual.blend)]
+        teach = [files, file, *given("my-style", limits.USUAL_LESSON)]
+        painting = [
+            (calls.stylize, stylize, gallery),
+            (calls.every_style, file, gallery),
+            (calls.draw, draw, [file, gr.File(), gr.JSON()]),
+            (calls.crops, files, gallery),
+        ]
+        transfers = [
+            (calls.push, given("", "", "", False), text),
+            (calls.open_style, given("", ""), text),
+            (calls.open_style_file, file, text),
+        ]
+        teaching = [(calls.teach, teach, [text, pair, gr.Textbox(), file])]
+        call = gr.Button()
+    lines: list[tuple[str, int, Any]] = [
+        ("paint", limits.PAINTERS, painting),
+        ("hub", limits.TRANSFERS, transfers),
+        ("teach", 2 * limits.LESSONS, teaching),
+    ]
+    for line, at_once, endpoints in lines:
+        for function, inputs, outputs in endpoints:
+            call.click(function, inputs, outputs, concurrency_id=line, concurrency_limit=at_once)
+    call.click(calls.stop, queue=False)

@@ -1,0 +1,45 @@
+"""One server for all of these tests."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from ctlgan_hub import load_style
+from space import studio
+from space.services import Services
+
+
+@pytest.fixture(scope="package")
+def services(vgg_file):
+    return Services(vgg=vgg_file)
+
+
+@pytest.fixture(scope="package")
+def served(services, tmp_path_factory):
+    """The app, with a folder of its own for its files."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRADIO_TEMP_DIR", str(tmp_path_factory.mktemp("files")))
+        patch.setattr(studio, "Services", lambda: services)
+        page = studio.launch(block=False)
+        yield page
+        page.close()
+
+
+@pytest.fixture
+def lessons_asked(services, monkeypatch):
+    """In place of training, which is slow, a lesson arrives at `woodcut` and lasts until it is stopped."""
+    asked = []
+
+    def adapt(pictures, on_step, **settings):
+        asked.append(settings | {"pictures": pictures})
+        style = load_style("woodcut")
+        while not on_step(SimpleNamespace(step=1, seconds=1, done=0.1, decoder=style)):
+            time.sleep(0.05)
+        return style
+
+    monkeypatch.setattr("space.training.adapt", adapt)
+    yield asked
+    for visitor, lesson in list(services.lessons._running.items()):
+        services.lessons.stop(visitor)
+        assert lesson.ended.wait(60)
