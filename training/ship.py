@@ -1,4 +1,4 @@
-"""Put a finished base, style or drawing model into the package, in fp16."""
+"""Put a finished base, style, drawing model, parser or enlarger into the package, in fp16."""
 
 import argparse
 import json
@@ -11,8 +11,12 @@ from ctlgan_hub.hub.facts import recipe_of
 from ctlgan_hub.hub.folders import staged_models
 from ctlgan_hub.models.ctlgan.decoder import holds_base
 from ctlgan_hub.models.drawing.generator import BUILT_IN
+from ctlgan_hub.models.enlarger import Enlarger
 from ctlgan_hub.models.hub import HubModel
+from ctlgan_hub.models.parser import Parser
 from ctlgan_hub.styles.load import load_base, store_built_in
+
+SHARED: dict[str, type[HubModel]] = {"Parser": Parser, "Enlarger": Enlarger}
 
 
 def store(models: dict[str, HubModel], folder: Path) -> None:
@@ -41,13 +45,17 @@ def ship(flags: argparse.Namespace) -> None:
         encoder, decoder = load_base(flags.run)
         encoder.facts = decoder.facts = facts | told
         store({"encoder": encoder, "decoder": decoder}, pretrained.BASE)
+    elif (kind := json.loads((flags.run / "config.json").read_text())["_class_name"]) in SHARED:
+        model = SHARED[kind].from_pretrained(flags.run)
+        model.facts = facts | told
+        store({"": model}, getattr(pretrained, kind.upper()))
     else:
         raise CtlganError(f"{flags.run} holds no base and no drawing model; name a style with --style")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path, help="the output of train_encoder.py, adapt.py or train_drawing.py")
+    parser.add_argument("run", type=Path, help="the output of adapt.py or of a train_*.py")
     parser.add_argument("--style", help="the name to ship a style under")
     parser.add_argument("--about", default="", help="a line for the card, and for `ctlgan styles`")
     parser.add_argument("--credit", default="", help="where its exemplars come from, and their terms")

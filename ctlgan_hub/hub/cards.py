@@ -17,7 +17,8 @@ _BASE_DATA = (
     "ImageNet ResNet-18 weights, and was trained on CelebAMask-HQ (Lee et al.), FFHQ (Karras et al.), One Million "
     "Impressions (Peterson et al.), samples of FFHQ-trained generators, and public-domain artworks, some from "
     "Artistic-Faces (Yaniv et al.). Training compares pictures through ImageNet VGG16 weights. A style is also bound "
-    "by the terms of the artworks that it was learned from."
+    "by the terms of the artworks that it was learned from. The parser that painting takes its masks from also saw "
+    "the Flickr portraits of Shen et al., and backgrounds from DreamBooth (Ruiz et al.) and Unsplash."
 )
 _CONVERTED_DATA = (
     "These weights were converted from, or trained from, a checkpoint that others made. They keep that checkpoint's "

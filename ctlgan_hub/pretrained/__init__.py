@@ -10,6 +10,8 @@ FOLDER = Path(__file__).parent
 BASE = FOLDER / "lite"
 EXAMPLES = FOLDER / "examples"
 STYLES = FOLDER / "styles"
+PARSER = FOLDER / "parser"
+ENLARGER = FOLDER / "enlarger"
 
 # Training downloads these from the Hub. Stylising needs neither.
 VGG16 = "timm/vgg16.tv_in1k"

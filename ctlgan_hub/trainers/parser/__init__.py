@@ -1,0 +1,1 @@
+"""Training the parser that painting takes its masks from."""
