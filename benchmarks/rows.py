@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 Work = Callable[[], object]
 
 SIZES = {"1 MP": (864, 1152), "12 MP": (3024, 4032)}
-FOLDERS = (100, 1000)
+FOLDERS = (10, 100)
 LIBRARIES = "import torch, torchvision, facenet_pytorch; from diffusers import DiffusionPipeline, ModelMixin"
 
 
@@ -48,29 +48,30 @@ def write_inputs(folder: Path) -> None:
     sitters[1].convert("L").filter(ImageFilter.CONTOUR).save(folder / "drawing.png")
 
 
-def peer(checkout: Path) -> Work:
+def peer(checkout: Path, size: int) -> Work:
     import torch
 
     sys.path.insert(0, str(checkout))
     synthesis = {"channel_base": 32768}
-    generator = import_module("training.networks").Generator(512, 0, 512, 256, 3, synthesis_kwargs=synthesis).eval()
+    generator = import_module("training.networks").Generator(512, 0, 512, size, 3, synthesis_kwargs=synthesis).eval()
     return partial(torch.no_grad()(generator), torch.randn(1, 512), None)
 
 
-def one_face(encode: bool, *styles: str) -> Work:
+def one_face(encode: bool, *styles: str, **framing: Any) -> Work:
     from ctlgan_hub import PortraitPipeline
 
     pipes = cycle([PortraitPipeline.from_style(style) for style in styles])
-    face = [next(pipes).prepare("1 MP.jpg")]
+    face = [next(pipes).prepare("1 MP.jpg", **framing)]
     encoded = next(pipes).encode(face)
     return lambda: (pipe := next(pipes)).render(pipe.encode(face) if encode else encoded)
 
 
-def python_stylize(size: str, frame: Any) -> Work:
+def python_stylize(photo: str, save: bool = True, **controls: Any) -> Work:
     from ctlgan_hub import PortraitPipeline
 
     pipe = PortraitPipeline.from_style("sketch")
-    return lambda: pipe(f"{size}.jpg", frame=frame).images[0].save("out.png", compress_level=1)
+    paint = partial(pipe, f"{photo}.jpg", **controls)
+    return (lambda: paint().images[0].save("out.png", compress_level=1)) if save else paint
 
 
 def python_draw(size: str) -> Work:
@@ -124,14 +125,18 @@ def all_rows(checkout: Path | None) -> list[Row]:
     def command(name: str, repeats: int, *arguments: str) -> Row:
         return Row("CLI", name, partial(process, "from ctlgan_hub.cli import main; main()", *arguments), repeats)
 
-    frames = [(size, frame) for frame in ("face", "photo") for size in SIZES]
+    frames = [(size, frame) for frame in ("portrait", "photo") for size in SIZES]
     out, style = ("-o", "out"), ("--output", "style", "--overwrite")
     return [
-        *([Row("peer", "one 256 px forward pass", partial(peer, checkout), 15)] if checkout else []),
-        Row("Python", "encode and decode one face", partial(one_face, True, "sketch"), 200),
-        Row("Python", "decode it again", partial(one_face, False, "sketch"), 200),
-        Row("Python", "decode it in another style", partial(one_face, False, "sketch", "renoir"), 200),
-        *(Row("Python", f"stylize {x}, {frame}", partial(python_stylize, x, frame), 15) for x, frame in frames),
+        *([Row("peer", "one 256 px forward pass", partial(peer, checkout, 256), 15)] if checkout else []),
+        Row("Python", "encode and paint a 256 px face", partial(one_face, True, "sketch", frame="face", size=256), 100),
+        *([Row("peer", "one 1024 px forward pass", partial(peer, checkout, 1024), 7)] if checkout else []),
+        Row("Python", "a 1024 px portrait from a 1 MP file", partial(python_stylize, "1 MP", False), 30),
+        Row("Python", "encode and paint it", partial(one_face, True, "sketch"), 30),
+        Row("Python", "paint it again, in another style", partial(one_face, False, "sketch", "renoir"), 30),
+        Row("Python", "stylize 12 MP, A4 at 300 dpi", partial(python_stylize, "12 MP", aspect="210:297", size=3508), 3),
+        Row("Python", "stylize 12 MP, 8192 px", partial(python_stylize, "12 MP", size=8192), 1),
+        *(Row("Python", f"stylize {x}, {frame}", partial(python_stylize, x, frame=frame), 5) for x, frame in frames),
         *(Row("Python", f"draw {x}", partial(python_draw, x), 15) for x in SIZES),
         *(Row("app", f"stylize {x}, {frame}", partial(app, "stylize", x, frame=frame), 7) for x, frame in frames),
         Row("app", "stylize 1 MP again, in another style", partial(app, "stylize", "1 MP", False), 7),
@@ -145,6 +150,7 @@ def all_rows(checkout: Path | None) -> list[Row]:
         *(command(f"draw {x}", 3, "draw", f"{x}.jpg", "--reference", "drawing.png", *out) for x in SIZES),
         *(command(f"stylize {x} photos of 1 MP", 1, "stylize", str(x), *out) for x in FOLDERS),
         command("sample", 1, "sample", "-n", "16", *out),
+        command("stylize 12 MP, A4 at 300 dpi", 3, "stylize", "12 MP.jpg", "--aspect=210:297", "--size=3508", *out),
         command("export", 1, "export", "sketch", "-o", "sketch.onnx"),
         Row("Python", "learn from 1 artwork", python_adapt, 1),
         Row("app", "learn from 1 artwork, for 30 s", partial(app, "teach", "1 MP", seconds=30), 1),

@@ -12,6 +12,7 @@ from ctlgan_hub.pretrained import built_in_styles
 if TYPE_CHECKING:
     from ctlgan_hub.convert.checkpoint import convert_checkpoint
     from ctlgan_hub.devices import best_device
+    from ctlgan_hub.faces.sitters import FoundFace, find_faces
     from ctlgan_hub.hub.pull import pull
     from ctlgan_hub.hub.push import push
     from ctlgan_hub.models.ctlgan.decoder import Decoder
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
     from ctlgan_hub.models.ctlgan.encoder import Encoder
     from ctlgan_hub.models.drawing.generator import DrawingGenerator
     from ctlgan_hub.models.drawing.style_bank import StyleBank
-    from ctlgan_hub.pictures.read import read_picture
+    from ctlgan_hub.pictures.read import open_photo, read_picture
     from ctlgan_hub.pipelines.drawing import DrawingPipeline
+    from ctlgan_hub.pipelines.framing import Framing
     from ctlgan_hub.pipelines.inversion import Inversion
     from ctlgan_hub.pipelines.look import Look
     from ctlgan_hub.pipelines.portrait import PortraitPipeline
@@ -46,6 +48,8 @@ __all__ = [
     "DrawingGenerator",
     "DrawingPipeline",
     "Encoder",
+    "FoundFace",
+    "Framing",
     "Inversion",
     "Look",
     "ModelError",
@@ -57,9 +61,11 @@ __all__ = [
     "best_device",
     "built_in_styles",
     "convert_checkpoint",
+    "find_faces",
     "list_exemplars",
     "load_style",
     "open_base",
+    "open_photo",
     "pull",
     "push",
     "read_exemplars",
@@ -77,6 +83,10 @@ _HOMES = {
     "StyleBank": "models.drawing.style_bank",
     "Encoder": "models.ctlgan.encoder",
     "PortraitPipeline": "pipelines.portrait",
+    "Framing": "pipelines.framing",
+    "FoundFace": "faces.sitters",
+    "find_faces": "faces.sitters",
+    "open_photo": "pictures.read",
     "Look": "pipelines.look",
     "Inversion": "pipelines.inversion",
     "sample": "pipelines.sampling",

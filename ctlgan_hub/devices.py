@@ -1,8 +1,14 @@
 """The choice of device and precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import torch
 
 from ctlgan_hub.errors import CtlganError
+
+_fp32_only = ContextVar("fp32_only", default=False)
 
 
 def best_device() -> torch.device:
@@ -33,9 +39,19 @@ def gains_from_bf16(device: torch.device) -> bool:
 
 def fast_precision(device: torch.device) -> torch.autocast:
     """Autocast to bf16 where that is faster, and do nothing elsewhere."""
-    if gains_from_bf16(device):
+    if gains_from_bf16(device) and not _fp32_only.get():
         return torch.autocast(device.type, torch.bfloat16)
     return torch.autocast("cpu", enabled=False)
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Within it, `fast_precision` does nothing on any hardware."""
+    token = _fp32_only.set(True)
+    try:
+        yield
+    finally:
+        _fp32_only.reset(token)
 
 
 def compute_dtype(like: torch.Tensor) -> torch.dtype:

@@ -46,6 +46,7 @@ TINY_FLAGS = {
     "train_encoder": "--batch 1 --workers 0",
     "train_style_bank": "--batch 3 --bank-size 2",
     "train_drawing": "--batch 1",
+    "train_parser": "--batch 2",
 }
 # What the docs say that a command leaves in its output folder.
 LEAVES = {
@@ -172,7 +173,8 @@ def scratch(page, stock, hub, vgg_file, tmp_path, monkeypatch):  # noqa: F811
     hub.repos |= public_repos(stock, vgg_file)
     monkeypatch.setenv("HF_TOKEN", "hf_org")
     # ship.py writes into the package, so a copy stands in for its weights.
-    for name, part in {"pretrained.BASE": "lite", "pretrained.STYLES": "styles"}.items():
+    shared = {"pretrained.PARSER": "parser", "pretrained.ENLARGER": "enlarger"}
+    for name, part in {"pretrained.BASE": "lite", "pretrained.STYLES": "styles", **shared}.items():
         monkeypatch.setattr(f"ctlgan_hub.{name}", folder / "ctlgan_hub/pretrained" / part)
     monkeypatch.setattr("ctlgan_hub.models.drawing.generator.BUILT_IN", folder / "ctlgan_hub/pretrained/drawing")
     yield

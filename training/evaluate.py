@@ -10,6 +10,7 @@ from ctlgan_hub.files import check_output_folder
 from ctlgan_hub.metrics import reports
 from ctlgan_hub.metrics.base_report import evaluate_base
 from ctlgan_hub.metrics.drawing import evaluate_drawing
+from ctlgan_hub.metrics.masks import evaluate_masks
 from ctlgan_hub.pictures.write import MARK, check_picture_name, check_replaceable, write_picture, write_text
 from ctlgan_hub.pretrained import VGG16
 
@@ -29,6 +30,9 @@ def parse_arguments() -> argparse.Namespace:
     style.add_argument("--exemplars", nargs="+", required=True, help="the artworks that it was learned from")
     style.add_argument("--aligned", action="store_true", help="use the exemplars as they are")
     style.add_argument("--base", help="the base that reads photos for a fine-tuned generator")
+    style.add_argument("--frame", choices=("face", "portrait"), default="face", help="to paint in (default: face)")
+    style.add_argument("--size", type=int, help="to paint at, before portraits are reduced to 256 px (default: 1024)")
+    style.add_argument("--keep-tone", type=float, help="as in ctlgan stylize")
     style.set_defaults(evaluate=reports.evaluate_style)
     base = kinds.add_parser("base", parents=[shared], help="reconstruction, codes, parsing and the FID of samples")
     base.add_argument("--base", default="", help="a folder with encoder/ and decoder/ (default: the built-in base)")
@@ -41,6 +45,10 @@ def parse_arguments() -> argparse.Namespace:
     drawing.add_argument("--drawings", nargs="+", required=True, help="held-out drawings, one folder for each source")
     drawing.add_argument("--references", type=int, default=50, help="how many of them measure style control")
     drawing.set_defaults(evaluate=evaluate_drawing)
+    masks = kinds.add_parser("masks", parents=[shared], help="the IoU of the masks that painting uses")
+    masks.add_argument("--masks", required=True, help="CelebAMask-HQ labels, named like the photos")
+    masks.add_argument("--outlines", action="store_true", help="they are white on the person; photos are unaligned")
+    masks.set_defaults(evaluate=evaluate_masks)
     for kind in (style, base):
         kind.add_argument("--real", help="a folder of aligned pictures to compute FID and KID against")
     return parser.parse_args()

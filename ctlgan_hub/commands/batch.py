@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from ctlgan_hub.commands import device, outputs
 from ctlgan_hub.errors import CtlganError, PictureError
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
     from ctlgan_hub.pictures.read import Source
 
-Prepared = TypeVar("Prepared")
 Results = Mapping[int, "Image.Image | str"]  # a photo's pictures or SVGs, by face number; a whole picture is number 1
 
 
@@ -81,27 +80,17 @@ class Job:
                 return
         sys.exit(1)
 
-    def run(
-        self,
-        prepare: Callable[["Source"], Prepared],
-        render: Callable[[list[Prepared]], Sequence[Results]],
-        batch_size: int = 8,
-    ) -> None:
-        """`render` gives the results of each of up to `batch_size` prepared photos."""
+    def run(self, work: Callable[["Source"], Results]) -> None:
+        """Write the results of each photo in turn."""
         from tqdm.auto import tqdm
 
-        named = list(self.queue.items())
-        with tqdm(total=len(named), unit="photo", disable=len(named) == 1 or None) as bar:
-            for start in range(0, len(named), batch_size):
-                ready = {}
-                for stem, photo in named[start : start + batch_size]:
-                    try:
-                        ready[stem] = prepare(photo)
-                    except PictureError as error:
-                        self._fail(error)
-                for stem, results in zip(ready, render(list(ready.values())) if ready else (), strict=True):
-                    self._write(stem, results)
-                bar.update(len(named[start : start + batch_size]))
+        for stem, photo in tqdm(self.queue.items(), unit="photo", disable=len(self.queue) == 1 or None):
+            try:
+                results = work(photo)
+            except PictureError as error:
+                self._fail(error)
+            else:
+                self._write(stem, results)
         if self.failures:
             sys.exit(1)
 

@@ -1,8 +1,12 @@
 """Draw photos in the style of a reference drawing."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from ctlgan_hub.commands import batch
+
+if TYPE_CHECKING:
+    from ctlgan_hub.pictures.read import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,10 +37,9 @@ def run(flags: argparse.Namespace) -> None:
     first = flags.reference if flags.entry is None else pipeline.entry_number(flags.entry)
     second = flags.blend_with if flags.blend_entry is None else pipeline.entry_number(flags.blend_entry)
     code = pipeline.encode_reference(first, second, flags.blend)
-    job.run(
-        lambda photo: pipeline.prepare(photo, flags.aligned),
-        lambda photos: [
-            {n: pipeline.to_svg(x) if svg else x for n, x in enumerate(pipeline.render(faces, code, flags.seed), 1)}
-            for faces in photos
-        ],
-    )
+
+    def draw(photo: "Source") -> batch.Results:
+        drawings = pipeline.render(pipeline.prepare(photo, flags.aligned), code, flags.seed)
+        return {number: pipeline.to_svg(x) if svg else x for number, x in enumerate(drawings, 1)}
+
+    job.run(draw)

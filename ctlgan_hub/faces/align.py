@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageStat
 
+from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
 from ctlgan_hub.pictures.read import Picture
 
-SIZE = 256
 _GAP = 2.0  # a picture is averaged down to so many times the size that is wanted, and filtered from there
 
 
@@ -33,7 +33,7 @@ def similarity(centre: complex, half: complex, size: int) -> np.ndarray:
     return np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag], [0, 0, 1]])
 
 
-def ffhq_transform(landmarks: np.ndarray, size: int = SIZE) -> np.ndarray:
+def ffhq_transform(landmarks: np.ndarray, size: int = INPUT_SIZE) -> np.ndarray:
     """The similarity from a crop's pixels to the picture's, for five landmarks."""
     left_eye, right_eye, _, left_corner, right_corner = landmarks @ [1, 1j]
     eyes = (left_eye + right_eye) / 2
@@ -41,6 +41,11 @@ def ffhq_transform(landmarks: np.ndarray, size: int = SIZE) -> np.ndarray:
     direction = across - 1j * down
     half = direction / abs(direction) * max(2.0 * abs(across), 1.8 * abs(down))
     return similarity(eyes + 0.1 * down, half, size)
+
+
+def aligned_side(landmarks: np.ndarray) -> float:
+    """The side of a face's aligned frame, in the picture's pixels: about four times the distance between the eyes."""
+    return math.hypot(*ffhq_transform(landmarks, 1)[:2, 0])
 
 
 def resample(picture: Picture, transform: np.ndarray, size: tuple[int, int]) -> tuple[Image.Image, Image.Image]:
@@ -59,7 +64,7 @@ def resample(picture: Picture, transform: np.ndarray, size: tuple[int, int]) -> 
     )
 
 
-def as_aligned(picture: Picture, size: int = SIZE) -> Face:
+def as_aligned(picture: Picture, size: int = INPUT_SIZE) -> Face:
     """Take the picture's central square as the aligned crop."""
     side = min(picture.size)
     left, top = ((length - side) / 2 for length in picture.size)
@@ -68,8 +73,12 @@ def as_aligned(picture: Picture, size: int = SIZE) -> Face:
     return Face(crop, Image.new("L", (size, size), 255), transform)
 
 
-def align(picture: Picture, landmarks: np.ndarray, size: int = SIZE) -> Face:
-    transform = ffhq_transform(landmarks, size)
+def align(picture: Picture, landmarks: np.ndarray, size: int = INPUT_SIZE) -> Face:
+    return cut(picture, ffhq_transform(landmarks, size), size)
+
+
+def cut(picture: Picture, transform: np.ndarray, size: int) -> Face:
+    """The square that a similarity from its pixels to the picture's shows."""
     crop, valid = resample(picture, transform, (size, size))
     if valid.getextrema() != (255, 255):
         # Beside the head is the likeliest place to find the background's colour.

@@ -36,18 +36,21 @@ def networks() -> tuple[nn.Module, ...]:
         return tuple(kind().eval().to(memory_format=torch.channels_last) for kind in (PNet, RNet, ONet))
 
 
-def find_boxes(picture: Image.Image) -> list[Found]:
-    """Every face of an RGB picture, largest first."""
+@torch.no_grad()
+@torch.autocast("cpu", enabled=False)
+def find_boxes(picture: Image.Image, odds_needed: Sequence[float] = (0.6, 0.7, 0.7)) -> list[Found]:
+    """Every face of an RGB picture, largest first. `odds_needed` are the scores that pass each network."""
     levels, size = _pyramid(picture), torch.tensor(picture.size)
-    boxes, scores = map(torch.cat, zip(*(_propose(level, size) for level in levels[1:]), strict=True))
+    proposals = (_propose(level, size, odds_needed[0]) for level in levels[1:])
+    boxes, scores = map(torch.cat, zip(*proposals, strict=True))
     boxes = boxes[nms(boxes, scores, 0.7)]
-    for network, side in zip(networks()[1:], (MIDDLE, PATCH), strict=True):
+    for network, side, needed in zip(networks()[1:], (MIDDLE, PATCH), odds_needed[1:], strict=True):
         if not len(boxes):
             return []
         squares = _squared(boxes)
         batches = _patches(levels, squares, side).split(_CACHED // side**2)
         shifts, *marks, odds = map(torch.cat, zip(*map(network, batches), strict=True))
-        kept = (odds[:, 1] > 0.7).nonzero()[:, 0]
+        kept = (odds[:, 1] > needed).nonzero()[:, 0]
         if side == MIDDLE:
             kept = kept[nms(squares[kept], odds[kept, 1], 0.7)]
         squares, scores = squares[kept], odds[kept, 1]
@@ -69,13 +72,13 @@ def _pyramid(picture: Image.Image) -> list[Tensor]:
     return [level.float().sub_(127.5).div_(128) for level in levels]
 
 
-def _propose(level: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
+def _propose(level: Tensor, size: Tensor, needed: float) -> tuple[Tensor, Tensor]:
     """The boxes and scores of the windows, every second pixel, that may hold a face."""
     height, width = level.shape[2:]
     rows = 2 * max(2 * _CACHED // width // 2, WINDOW)
     strips = [level[:, :, top : top + rows + WINDOW - 2] for top in range(0, height - WINDOW + 2, rows)]
     shifts, odds = (torch.cat(x, 2)[0] for x in zip(*map(networks()[0], strips), strict=True))
-    y, x = (odds[1] >= 0.6).nonzero().T
+    y, x = (odds[1] >= needed).nonzero().T
     corners, scores = 2 * torch.stack([x, y], 1), odds[1, y, x]
     windows = torch.cat([corners, corners + WINDOW], 1) * (size / torch.tensor([width, height])).repeat(2)
     kept = nms(windows, scores, 0.5)

@@ -1,57 +1,100 @@
-"""Finding faces, with MTCNN (Zhang et al. 2016)."""
+"""Finding the faces of a photo, with MTCNN (Zhang et al. 2016). The parser settles what it is unsure of."""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
 
-from ctlgan_hub.faces.align import SIZE, Face, align, resample, similarity
+from ctlgan_hub.faces.align import resample, similarity
 from ctlgan_hub.faces.cascade import PATCH, SMALLEST_FACE, find_boxes, networks
+from ctlgan_hub.faces.confirm import agreement
 from ctlgan_hub.pictures.read import Picture
 from ctlgan_hub.pictures.tensors import to_tensor
 
 SEARCH_SIDE = 1000  # larger pictures are searched at this size
-PHOTO_CONFIDENCE = 0.9
-ART_CONFIDENCE = 0.8
-_SMALLEST_SITTER = 0.04  # of an artwork's short side, between the eyes; anything smaller is a pattern of strokes
+_TURNED_SIDE = 640  # and at this one when they are tried sideways and upside down
+_CLOSE_UP_SIDE, _CLOSE_UP_MARGIN = 192, 64  # a face that fills the frame is only seen with a margin around it
+_DIM = 70  # a picture with nothing lighter is brightened for the detector
+
+# The detector's scores: under the first is no face, over the second is one, and over the third an upright one.
+_POSSIBLE, _LIKELY, _SURE = 0.9, 0.995, 0.9995
+# The parser's agreement: over the first is a face, if only a masked one, and over the second an upright one.
+_CONFIRMED, _UPRIGHT = 0.35, 0.75
+_TURNING_MARGIN = 0.15  # by which the parser must prefer a turned picture
 
 
-@torch.no_grad()
-def find_landmarks(picture: Picture, confidence: float = PHOTO_CONFIDENCE) -> list[np.ndarray]:
-    """For each face, largest first, five (x, y) points: the eyes, the nose and the corners of the mouth."""
-    with torch.autocast("cpu", enabled=False):
-        # A face that fills the frame is only seen with a margin around it.
-        return _search(picture, SEARCH_SIDE, 0, confidence) or _search(picture, 192, 64, confidence)
+class Candidate(NamedTuple):
+    """`landmarks` are five (x, y) points: the eyes, the nose and the corners of the mouth."""
+
+    landmarks: np.ndarray
+    score: float
 
 
-def find_artwork_face(picture: Picture, size: int = SIZE) -> Face | None:
-    """The sitter of a painting or a drawing, aligned."""
-    for points in find_landmarks(picture, ART_CONFIDENCE):
-        if np.linalg.norm(points[1] - points[0]) > _SMALLEST_SITTER * min(picture.size):
-            return align(picture, points, size)
-    return None
+def find_landmarks(picture: Picture, turn: bool = True) -> list[np.ndarray]:
+    """The landmarks of each face, largest first. With `turn`, a picture with no upright face is tried on each side."""
+    faces, best = _confirmed(picture, SEARCH_SIDE, 0)
+    if turn and best < _UPRIGHT:
+        best = max(best + _TURNING_MARGIN, _CONFIRMED + _TURNING_MARGIN)
+        for quarters in (1, 3, 2):
+            turned, certainty = _confirmed(picture, _TURNED_SIDE, quarters)
+            if certainty > best:
+                faces, best = turned, certainty
+    return faces
 
 
-def _search(picture: Picture, side: int, margin: int, confidence: float) -> list[np.ndarray]:
+def _confirmed(picture: Picture, side: int, quarters: int) -> tuple[list[np.ndarray], float]:
+    """The true faces with the picture turned so many times, and how sure it is that the best of them is upright."""
+    for search_side, margin in ((side, 0), (_CLOSE_UP_SIDE, _CLOSE_UP_MARGIN)):
+        judged = [
+            (face, 1.0 if face.score >= _SURE and not (quarters or margin) else agreement(picture, face.landmarks))
+            for face in candidates(picture, search_side, margin, quarters, _POSSIBLE)
+        ]
+        kept = [(face, certainty) for face, certainty in judged if face.score >= _LIKELY or certainty >= _CONFIRMED]
+        if kept:
+            return [face.landmarks for face, _ in kept], max(certainty for _, certainty in kept)
+    return [], 0.0
+
+
+def _lit(picture: Image.Image) -> Image.Image:
+    dim = not any(picture.resize((32, 32), Image.Resampling.NEAREST).convert("L").histogram()[_DIM:])
+    return ImageOps.autocontrast(picture, (0, 0.5), preserve_tone=True) if dim else picture
+
+
+def candidates(picture: Picture, side: int, margin: int, quarters: int, least_score: float) -> list[Candidate]:
+    """What the detector finds in a copy of at most `side` px, turned anticlockwise, in the picture's own pixels."""
     scale = min(side / max(picture.size), 1.0)
     width, height = (round(length * scale) for length in picture.size)
     if min(width, height) < SMALLEST_FACE:
         return []
-    small = ImageOps.expand(picture.resize((width, height), Image.Resampling.BOX, reducing_gap=1.0), margin, "grey")
-    faces = [face for face in find_boxes(small) if face.score >= confidence]
-    return [_refine(picture, (face.box - margin) / scale, face.points) for face in faces]
+    small = picture.resize((width, height), Image.Resampling.BOX, reducing_gap=1.0)
+    turned = ImageOps.expand(_lit(small), margin, "grey").rotate(90 * quarters, expand=True)
+
+    def restored(points: np.ndarray) -> np.ndarray:
+        places = (points @ [1, 1j] - complex(*turned.size) / 2) * 1j**quarters + complex(width, height) / 2
+        return places / scale
+
+    return [
+        Candidate(_refined(picture, restored(face.box.reshape(2, 2)), restored(face.points)), face.score)
+        for face in find_boxes(turned)
+        if face.score >= least_score
+    ]
 
 
-def _refine(picture: Picture, box: np.ndarray, rough: np.ndarray) -> np.ndarray:
-    """Landmarks from an upright patch of the full picture, averaged with its mirror image's.
+@torch.no_grad()
+@torch.autocast("cpu", enabled=False)
+def _refined(picture: Picture, corners: np.ndarray, rough: np.ndarray) -> np.ndarray:
+    """Landmarks from an upright patch of the full picture, averaged with its mirror image's. The inputs are x + iy.
 
     The cascade's own are stretched when a box runs off the picture, and drift when the head is tilted.
     """
-    left_eye, right_eye, _, left_corner, right_corner = rough @ [1, 1j]
+    left_eye, right_eye, _, left_corner, right_corner = rough
     across = right_eye - left_eye - 0.5j * (left_corner + right_corner - left_eye - right_eye)
-    half = across / abs(across) * max(box[2:] - box[:2]) / 2
-    transform = similarity((box[:2] + box[2:]) @ [0.5, 0.5j], half, PATCH)
+    diagonal = corners[1] - corners[0]
+    half = across / abs(across) * max(abs(diagonal.real), abs(diagonal.imag)) / 2
+    transform = similarity(corners.mean(), half, PATCH)
     patch, valid = resample(picture, transform, (PATCH, PATCH))
-    patch = Image.composite(patch, Image.new("RGB", patch.size, "grey"), valid)
+    patch = Image.composite(_lit(patch), Image.new("RGB", patch.size, "grey"), valid)
     found = networks()[2](to_tensor([patch, ImageOps.mirror(patch)]))[1].view(2, 2, 5).numpy()
     mirrored = found[1][:, [1, 0, 2, 4, 3]] * [[-1], [1]] + [[1], [0]]
     return (transform[:2, :2] @ ((found[0] + mirrored) / 2 * PATCH) + transform[:2, 2:]).T

@@ -5,9 +5,11 @@ from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from ctlgan_hub.faces.align import SIZE, as_aligned
-from ctlgan_hub.faces.detect import find_artwork_face
+from ctlgan_hub.faces.align import as_aligned
+from ctlgan_hub.faces.artwork import find_artwork_face
+from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
 
+_SHEET_SIDE = 256  # the sheet is looked for at this size
 _MAP_SIDE = 64  # the paper's brightness is estimated at this size
 _WIDEST_INK = 21  # on that map; anything dark that is wider is taken for a shadow
 _DEEPEST_SHADOW = 0.6  # against the brightest paper
@@ -18,15 +20,15 @@ _SMALLEST_SHEET = 0.08  # of the picture
 
 def is_blank(picture: Image.Image) -> bool:
     """Whether the middle of the picture is one even surface with no marks on it, whatever lies around that."""
-    grey = ndimage.gaussian_filter(np.asarray(picture.convert("L").resize((SIZE, SIZE)), np.float32), 1)
+    grey = ndimage.gaussian_filter(np.asarray(picture.convert("L").resize((_SHEET_SIDE, _SHEET_SIDE)), np.float32), 1)
     marks = ndimage.morphological_gradient(grey, 3) > _FAINTEST_MARK
     surfaces = ndimage.label(~marks)[0]
-    middle = surfaces[SIZE // 3 : -SIZE // 3, SIZE // 3 : -SIZE // 3]
+    middle = surfaces[_SHEET_SIDE // 3 : -_SHEET_SIDE // 3, _SHEET_SIDE // 3 : -_SHEET_SIDE // 3]
     sheet = surfaces == np.bincount(middle.ravel(), minlength=2)[1:].argmax() + 1
     if sheet.mean() < _SMALLEST_SHEET:
         return False
     # A sheet is convex, so whatever interrupts its hull is drawn on it.
-    points, hull = np.argwhere(sheet.T), Image.new("1", (SIZE, SIZE))
+    points, hull = np.argwhere(sheet.T), Image.new("1", (_SHEET_SIDE, _SHEET_SIDE))
     ImageDraw.Draw(hull).polygon(points[ConvexHull(points).vertices].ravel().tolist(), 1)
     return bool(marks[ndimage.binary_erosion(np.asarray(hull), iterations=6)].mean() < 0.004)
 
@@ -42,7 +44,7 @@ def clean_paper(picture: Image.Image) -> Image.Image:
     return Image.fromarray((255 * ratio.clip(max=1)).round().astype(np.uint8)).convert("RGB")
 
 
-def frame_drawing(picture: Image.Image, aligned: bool = False, size: int = SIZE) -> Image.Image:
+def frame_drawing(picture: Image.Image, aligned: bool = False, size: int = INPUT_SIZE) -> Image.Image:
     """In grey: the largest face, padded with paper, or the central square if the detector finds no face."""
     face = None if aligned else find_artwork_face(picture, size)
     if face is None:
@@ -52,6 +54,6 @@ def frame_drawing(picture: Image.Image, aligned: bool = False, size: int = SIZE)
     return Image.composite(grey, Image.new("L", grey.size, paper), face.valid)
 
 
-def prepare_drawing(picture: Image.Image, aligned: bool = False, size: int = SIZE) -> Image.Image:
+def prepare_drawing(picture: Image.Image, aligned: bool = False, size: int = INPUT_SIZE) -> Image.Image:
     """What the style extractor and the discriminators see of a drawing."""
     return clean_paper(frame_drawing(picture, aligned, size))

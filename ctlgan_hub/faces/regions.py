@@ -22,7 +22,11 @@ def from_celeba(mask: Image.Image) -> Image.Image:
     return Image.fromarray(np.asarray(mask)).point(_FROM_CELEBA)  # the indices of a palette picture, not its colours
 
 
+def cheeks(face: Image.Image) -> list[Image.Image]:
+    """Those of an aligned face."""
+    return [face.crop([round(share * face.width) for share in box]) for box in _CHEEKS]  # type: ignore[arg-type]
+
+
 def cheek_brightness(face: Image.Image) -> float:
     """Mean grey level of both cheeks of an aligned face, from 0 to 1."""
-    cheeks = [face.crop([round(share * face.width) for share in box]).convert("L") for box in _CHEEKS]  # type: ignore[arg-type]
-    return float(np.mean([np.asarray(cheek).mean() for cheek in cheeks])) / 255
+    return float(np.mean([np.asarray(cheek.convert("L")).mean() for cheek in cheeks(face)])) / 255

@@ -10,10 +10,9 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.faces.regions import from_celeba
 from ctlgan_hub.losses.perceptual import lpips
-from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.ctlgan.decoder import INPUT_SIZE, Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.features.vgg import Vgg
@@ -32,7 +31,7 @@ def rebuild(encoder: Encoder, decoder: Decoder, photos: Tensor) -> dict[str, Ten
     space, noise = encoder.config.space, decoder.make_noise(0)
     codes = ({} if structure is None else {"": structure}) | {f"{space}_plus_": None}
     rendered = {name: decoder(latents, x, space=space, noise=noise) for name, x in codes.items()}
-    return {name: resized(x.clamp(-1, 1), SIZE) for name, x in rendered.items()}
+    return {name: resized(x.clamp(-1, 1), INPUT_SIZE) for name, x in rendered.items()}
 
 
 @torch.no_grad()

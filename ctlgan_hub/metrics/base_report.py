@@ -11,12 +11,11 @@ from torch import Tensor
 
 from ctlgan_hub.devices import best_device, fast_precision
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.metrics.base import parsing_iou, rebuild, reconstruction
 from ctlgan_hub.metrics.codes import gaussian_fit, plot_codes, recovery
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.reports import Report
-from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.ctlgan.decoder import INPUT_SIZE, Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.models.filters import resized
@@ -104,7 +103,7 @@ def _sample(decoder: Decoder, count: int) -> tuple[Tensor, Tensor]:
     """Seeded z, and their pictures."""
     z = torch.randn(count, decoder.config.latent_size, generator=torch.Generator().manual_seed(0))
     drawn = (decoder(x.to(decoder.device), noise=decoder.make_noise(i)) for i, x in enumerate(z.split(1)))
-    return z, torch.cat([resized(x.clamp(-1, 1), SIZE).cpu() for x in drawn])
+    return z, torch.cat([resized(x.clamp(-1, 1), INPUT_SIZE).cpu() for x in drawn])
 
 
 def _code_figures(encoder: Encoder, codes: Tensor, z: Tensor, samples: Tensor) -> dict[str, Any]:

@@ -7,12 +7,16 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from ctlgan_hub.devices import best_device
+from ctlgan_hub.errors import NoFaceError
+from ctlgan_hub.faces.align import cut
 from ctlgan_hub.metrics import sitter
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.style import perceptual_measures
+from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
 from ctlgan_hub.models.features.vgg import Vgg
-from ctlgan_hub.pictures.read import list_pictures
+from ctlgan_hub.pictures.read import Source, list_pictures
 from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
+from ctlgan_hub.pipelines.look import Look
 from ctlgan_hub.pipelines.portrait import PortraitPipeline
 from ctlgan_hub.trainers.adaptation.exemplars import read_exemplars, views
 from ctlgan_hub.trainers.data import read_square
@@ -30,6 +34,29 @@ def pencil_filter(photo: Image.Image) -> Image.Image:
     return Image.fromarray((255 * np.minimum(ratio, 1)).astype(np.uint8)).convert("RGB")
 
 
+def _painted_face(
+    pipeline: PortraitPipeline,
+    photo: Source,
+    frame: str = "face",
+    size: int | None = None,
+    keep_tone: float | None = None,
+) -> list[tuple[Image.Image, Image.Image]]:
+    """The largest face, if there is one, in the photo and in its portrait, both aligned."""
+    try:
+        prepared = pipeline.prepare(photo, frame=frame, size=size, face=1, aligned=frame == "face")
+    except NoFaceError:
+        return []
+    [[portrait]], view = pipeline.render(pipeline.encode([prepared]), Look(keep_tone=keep_tone)), prepared.views[0][0]
+    if frame == "face":
+        return [(read_square(photo), read_square(portrait))]
+
+    def aligned(picture: Image.Image) -> Image.Image:
+        into, back = (np.array([[x, 0, x], [0, y, y], [0, 0, 2]]) / 2 for x, y in (picture.size, [INPUT_SIZE] * 2))
+        return cut(picture, into @ np.linalg.inv(back @ np.vstack([view.to_face, [0, 0, 1]])), INPUT_SIZE).crop
+
+    return [(aligned(Image.fromarray(view.pixels[0].numpy())), aligned(portrait))]
+
+
 def evaluate_style(
     style: str,
     photos: str,
@@ -39,14 +66,21 @@ def evaluate_style(
     aligned: bool,
     vgg: str,
     base: str | None = None,
+    **controls: Any,
 ) -> Report:
-    """`photos` are aligned faces. `real` holds other artworks in the style, for FID and KID."""
-    device, faces = best_device(), [read_square(file) for file in list_pictures(photos)[:count]]
+    """`photos` are aligned faces. `real` holds other artworks in the style, for FID and KID.
+
+    `controls` are the `frame`, `size` and `keep_tone` to paint with. In the portrait frame, photos need not be aligned.
+    """
+    device, files = best_device(), list_pictures(photos)[:count]
     art, valid = (x.chunk(2)[0] for x in views(read_exemplars(exemplars, aligned), device))
     if style == PENCIL_FILTER:
+        faces = [read_square(file) for file in files]
         portraits = [pencil_filter(face) for face in faces]
     else:
-        portraits = [read_square(x) for x in PortraitPipeline.from_style(style, base=base)(faces, aligned=True).images]
+        pipeline = PortraitPipeline.from_style(style, base=base)
+        pairs = [pair for file in files for pair in _painted_face(pipeline, file, **controls)]
+        faces, portraits = (list(column) for column in zip(*pairs, strict=True))
     before, after = to_tensor(faces), to_tensor(portraits)
     figures: dict[str, Any] = {"photos": len(faces)}
     if real:
@@ -54,6 +88,6 @@ def evaluate_style(
         figures |= distribution_distances(references, inception_features(after, device))
     figures |= perceptual_measures(Vgg(vgg).to(device), before, after, art, valid)
     figures["likeness"] = sitter.likeness(*(sitter.face_embeddings(x[:LIKENESS_FACES]) for x in (faces, portraits)))
-    figures |= sitter.tone(faces, portraits)
+    figures |= sitter.tone(faces, portraits) | sitter.colouring(faces, portraits)
     rows = [x[start : start + 10] for start in range(0, min(len(faces), 30), 10) for x in (before, after)]
     return figures, contact_sheet([art, *rows])

@@ -36,7 +36,7 @@ def luminance(batch: Tensor) -> Tensor:
 def blur(batch: Tensor, sigma: float) -> Tensor:
     """A Gaussian, as two depthwise passes."""
     reach, channels = round(2 * sigma), batch.shape[1]
-    offsets = torch.arange(-reach, reach + 1.0, device=batch.device)
+    offsets = torch.arange(-reach, reach + 1, dtype=torch.float32, device=batch.device)
     taps = (offsets.square() / (-2 * sigma**2)).softmax(0).repeat(channels, 1)
     rows = F.conv2d(F.pad(batch, [reach] * 4, "replicate"), taps[:, None, None], groups=channels)
     return F.conv2d(rows, taps[:, None, :, None], groups=channels)

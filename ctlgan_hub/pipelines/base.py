@@ -1,22 +1,21 @@
-"""What the pipelines share: finding faces, choosing a device, and being saved under public names."""
+"""What the pipelines share: going through photos, choosing a device, and being saved under public names."""
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, get_args, get_type_hints
+from typing import Any, Self, TypeVar, get_args, get_type_hints
 
-import numpy as np
 from diffusers.pipelines.pipeline_utils import DiffusionPipeline
 
 from ctlgan_hub.devices import best_device
-from ctlgan_hub.errors import NoFaceError
-from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
-from ctlgan_hub.faces.detect import find_landmarks
+from ctlgan_hub.errors import NoFaceError, PictureError
 from ctlgan_hub.hub.pull import opened
 from ctlgan_hub.hub.shareable import Shareable
 from ctlgan_hub.models.hub import HubModel
-from ctlgan_hub.pictures.read import Photo
+from ctlgan_hub.pictures.read import Photo, Source
+
+Result = TypeVar("Result")
 
 
 class FacePipeline(Shareable, DiffusionPipeline):  # type: ignore[misc]
@@ -54,16 +53,26 @@ class FacePipeline(Shareable, DiffusionPipeline):  # type: ignore[misc]
     def write_overview(self, folder: Path) -> None:
         self.save_config(folder)
 
-    @staticmethod
-    def locate_faces(photo: Photo) -> list[np.ndarray]:
-        """The landmarks of every face, largest first; at least one."""
-        if faces := find_landmarks(photo):
-            return faces
-        raise NoFaceError(f"found no face in {photo.name}; if it is already a face crop, pass --aligned (aligned=True)")
 
-    @classmethod
-    def find_faces(cls, photo: Photo, aligned: bool, size: int = SIZE) -> list[Face]:
-        """Every face, largest first. An `aligned` photo is its own face."""
-        if aligned:
-            return [as_aligned(photo, size)]
-        return [align(photo, points, size) for points in cls.locate_faces(photo)]
+def no_face_in(photo: Photo, another_way: str = "") -> NoFaceError:
+    return NoFaceError(
+        f"found no face in {photo.name}; {another_way}--aligned (aligned=True) takes a face crop as it is"
+    )
+
+
+def each_photo(
+    photos: Iterable[Source], work: Callable[[Source], Iterable[Result]], skip_bad: bool
+) -> tuple[list[Result], list[int], dict[int, str]]:
+    """Every result, the position of the photo that each came from, and the fault of each photo that was skipped."""
+    results, sources, skipped = [], [], {}
+    for position, photo in enumerate(photos):
+        try:
+            own = list(work(photo))
+        except PictureError as error:
+            if not skip_bad:
+                raise
+            skipped[position] = str(error)
+        else:
+            results += own
+            sources += [position] * len(own)
+    return results, sources, skipped

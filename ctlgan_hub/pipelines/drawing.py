@@ -15,14 +15,16 @@ from torch import Tensor
 
 from ctlgan_hub.devices import choose_device, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError, PictureError
+from ctlgan_hub.faces.exposure import lifted_if_dim
 from ctlgan_hub.faces.paper import is_blank, prepare_drawing
+from ctlgan_hub.faces.sitters import find_faces
 from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.drawing.generator import BUILT_IN, DrawingGenerator
 from ctlgan_hub.models.drawing.style_bank import StyleBank
 from ctlgan_hub.models.examples import example_faces
 from ctlgan_hub.pictures.read import Source, list_pictures, name_of, open_photo, read_picture
 from ctlgan_hub.pictures.tensors import contact_sheet, to_pictures, to_tensor
-from ctlgan_hub.pipelines.base import FacePipeline
+from ctlgan_hub.pipelines.base import FacePipeline, each_photo, no_face_in
 
 Reference = Source | int | Tensor  # a drawing, a bank entry's name or number, or a code from `encode_reference`
 
@@ -38,6 +40,7 @@ class DrawingOutput(BaseOutput):
     images: list[Image.Image]
     sources: list[int]
     code: list[float]
+    skipped: dict[int, str]
 
 
 class DrawingPipeline(FacePipeline):
@@ -89,15 +92,17 @@ class DrawingPipeline(FacePipeline):
         blend: float = 0.5,
         aligned: bool = False,
         seed: int = 0,
+        skip_bad: bool = False,
     ) -> DrawingOutput:
-        """Draw each face in paths, folders or PIL images. `aligned` is about the photos; `seed` changes the strokes."""
+        """Draw each face in pictures or folders of them. `aligned` is about the photos; `seed` changes the strokes.
+
+        With `skip_bad`, a photo that cannot be read or has no face is noted in the result, and raises no error.
+        """
         code = self.encode_reference(reference, blend_with, blend)
-        results = [self.render(self.prepare(photo, aligned), code, seed) for photo in list_pictures(photos)]
-        return DrawingOutput(
-            images=[image for images in results for image in images],
-            sources=[index for index, images in enumerate(results) for _ in images],
-            code=code.tolist(),
+        images, sources, skipped = each_photo(
+            list_pictures(photos), lambda photo: self.render(self.prepare(photo, aligned), code, seed), skip_bad
         )
+        return DrawingOutput(images, sources, code.tolist(), skipped)
 
     @torch.no_grad()
     def encode_reference(self, reference: Reference, blend_with: Reference | None = None, blend: float = 0.5) -> Tensor:
@@ -141,14 +146,16 @@ class DrawingPipeline(FacePipeline):
 
     def prepare(self, photo: Source, aligned: bool = False) -> list[Image.Image]:
         """Read a photo and cut out its faces, largest first."""
-        faces = self.find_faces(open_photo(photo), aligned, self.generator.config.resolution)
-        return [face.crop for face in faces]
+        picture = open_photo(photo)
+        if not (faces := find_faces(picture, aligned)):
+            raise no_face_in(picture)
+        return [face.crop(picture, self.generator.config.resolution) for face in faces]
 
     @torch.no_grad()
     def render(self, faces: Sequence[Image.Image], code: Tensor, seed: int = 0) -> list[Image.Image]:
         """An RGB drawing of each aligned face."""
         with fast_precision(code.device):
-            drawn = [self.generator(to_tensor([face], code.device), code[None], seed) for face in faces]
+            drawn = [self.generator(lifted_if_dim(to_tensor([x], code.device)), code[None], seed) for x in faces]
         return [to_pictures(x.expand(-1, 3, -1, -1))[0] for x in drawn]
 
     @staticmethod

@@ -8,7 +8,6 @@ from torch import Tensor
 
 from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.faces.align import SIZE
 from ctlgan_hub.losses.inversion import path1_loss
 from ctlgan_hub.losses.perceptual import lpips
 from ctlgan_hub.models.ctlgan.decoder import Decoder
@@ -40,7 +39,7 @@ class Inversion:
         """The z+ from which `decoder` draws each picture. It does not depend on the other pictures."""
         z, w = decoder.typical_latents()
         start = z[(w - w.mean(0)).norm(dim=1).argmin()].expand(1, decoder.latent_count, -1)
-        return torch.cat([self._fit(decoder, picture, start) for picture in resized(pictures, SIZE).split(1)])
+        return torch.cat([self._fit(decoder, picture, start) for picture in pictures.split(1)])
 
     @torch.enable_grad()
     def _fit(self, decoder: Decoder, picture: Tensor, start: Tensor) -> Tensor:
@@ -52,7 +51,7 @@ class Inversion:
             wanted = vgg(picture)
         for _ in range(self.steps):
             with fast_precision(picture.device):
-                drawn = resized(decoder(z_plus, noise=noise), SIZE)
+                drawn = resized(decoder(z_plus, noise=noise), picture.shape[2])
                 loss = path1_loss(picture, drawn, lpips(wanted, vgg(drawn), vgg.calibration))
             optimiser.zero_grad()
             (loss + SPREAD_WEIGHT * z_plus.var(1).mean()).backward(inputs=[z_plus])

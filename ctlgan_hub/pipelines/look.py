@@ -1,25 +1,18 @@
 """The controls that change a portrait without encoding the photo again."""
 
 from dataclasses import dataclass
+from numbers import Real
 
+import torch
+from PIL import ImageColor
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.models.ctlgan.decoder import Decoder
-from ctlgan_hub.models.filters import reshape
 from ctlgan_hub.pictures.tensors import luminance
 
-_WARMTH = (0.19, -0.04, -0.18)
-
-
-def as_expected(photos: Tensor, decoder: Decoder) -> Tensor:
-    """Black-and-white photos, toned warm for a style to read. It expects skin to be warm, and paints grey skin blue."""
-    if decoder.adapter is None:
-        return photos
-    small = photos[:, :, ::8, ::8]
-    colour = (small - luminance(small)).abs().mean((1, 2, 3), keepdim=True)
-    warmth = (2 - colour / 0.01).clamp(0, 1) * photos.new_tensor(_WARMTH)[:, None, None]
-    return photos.addcmul(1 - photos.square(), warmth)
+TRANSPARENT = "transparent"
+_MOST = {"strength": 1, "shape": 2, "blend": 1, "seed": 2**63 - 1, "w_scale": 2, "keep_tone": 1}
 
 
 @dataclass(frozen=True)
@@ -33,6 +26,9 @@ class Look:
         blend: Its share, from 0 to 1.
         seed: Changes the grain and the brush strokes.
         w_scale: From 0 to 2, multiplies w+. Under 1, it trades likeness for a more typical portrait.
+        keep_tone: From 0, the style's colouring of skin, hair, eyes and clothes, to 1, the sitter's. By default the
+            style's own `default_tone`.
+        background: `transparent`, or a colour as Pillow reads it, in place of the painted one.
     """
 
     strength: float = 1.0
@@ -42,11 +38,25 @@ class Look:
     blend: float = 0.5
     seed: int = 0
     w_scale: float = 1.0
+    keep_tone: float | None = None
+    background: str | None = None
 
     def __post_init__(self) -> None:
-        for name, most in (("strength", 1), ("shape", 2), ("blend", 1), ("seed", 2**63 - 1), ("w_scale", 2)):
-            if not 0 <= getattr(self, name) <= most:
-                raise CtlganError(f"{name} must be from 0 to {most}, not {getattr(self, name)}")
+        for name, most in _MOST.items():
+            if (value := getattr(self, name)) is not None and not 0 <= value <= most:
+                raise CtlganError(f"{name} must be from 0 to {most}, not {value}")
+        self.background_colour  # noqa: B018 (it raises)
+
+    @property
+    def background_colour(self) -> tuple[int, ...]:
+        """Red, green, blue and alpha."""
+        if self.background is None or self.background == TRANSPARENT:
+            return 255, 255, 255, 0
+        try:
+            return (*ImageColor.getrgb(self.background), 255)[:4]
+        except (ValueError, TypeError, AttributeError) as error:
+            kinds = f"{TRANSPARENT!r} or a colour, such as 'white' or '#f4ecd8'"
+            raise CtlganError(f"background must be {kinds}, not {self.background!r}") from error
 
     def shares(self, first: Decoder) -> list[tuple[Decoder, float]]:
         """The styles to paint with, and the share of each."""
@@ -54,16 +64,26 @@ class Look:
             return [(first, 1.0)]
         return [pair for pair in ((first, 1 - self.blend), (self.blend_with, self.blend)) if pair[1] > 0]
 
-    def reshape(self, faces: Tensor, first: Decoder) -> Tensor:
-        """Give finished portraits the face shape of their styles."""
-        amount = self.shape * self.strength
-        warps = [amount * share * x.adapter.warp for x, share in self.shares(first) if x.adapter is not None]
-        return reshape(faces, sum(warps[1:], warps[0])) if any(warp.any() for warp in warps) else faces
+    def tone(self, style: Decoder) -> float:
+        return default_tone(style) if self.keep_tone is None else self.keep_tone
 
-    def finish(self, photos: Tensor, painted: Tensor) -> Tensor:
+    def warp(self, first: Decoder) -> Tensor | None:
+        """The face shape of the styles, if they have one."""
+        warps = [self.shape * share * x.adapter.warp for x, share in self.shares(first) if x.adapter is not None]
+        # An exported graph cannot ask what a tensor holds, so there `shape` alone says whether to warp.
+        moves = self.shape and any(torch.compiler.is_exporting() or warp.any() for warp in warps)
+        return sum(warps[1:], warps[0]) if moves else None
+
+    def mix(self, photos: Tensor, painted: Tensor, strength: float | Tensor) -> Tensor:
         if self.keep_colours:
             brightness, colour = luminance(painted), photos - luminance(photos)
             # Near white and black there is no room for colour, and clipping it would shift the hue.
             room = (1 - brightness * colour.sign()) / colour.abs().clamp(min=1e-4)
             painted = brightness + colour * room.amin(1, keepdim=True).clamp(0, 1)
-        return painted if self.strength == 1 else photos.lerp(painted, self.strength)
+        return photos.lerp(painted, strength)
+
+
+def default_tone(style: Decoder) -> float:
+    """What the style names, or else 1. It is 0 for a base, and for a style with no structure code."""
+    named = style.facts.get("keep_tone")
+    return min(max(float(named), 0), 1) if isinstance(named, Real) else float(style.adapter is not None)

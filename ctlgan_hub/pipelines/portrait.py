@@ -1,69 +1,76 @@
-"""From photos to portraits: prepare, encode, render."""
+"""From photos to portraits: read, find faces and frame (`prepare`), then `encode`, then `render`."""
 
-import math
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import torch
-import torch.nn.functional as F
 from diffusers.utils import BaseOutput
 from PIL import Image
 from torch import Tensor
 
 from ctlgan_hub.devices import choose_device, compute_dtype, fast_precision
 from ctlgan_hub.errors import CtlganError, ModelError
-from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned, ffhq_transform
-from ctlgan_hub.faces.paste import head_mask, paste
+from ctlgan_hub.faces.sitters import FoundFace, choose_faces, find_faces
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.ctlgan.folded import folded
-from ctlgan_hub.models.filters import resized
-from ctlgan_hub.pictures.read import Source, list_pictures, open_photo
-from ctlgan_hub.pictures.tensors import to_pictures, to_tensor
-from ctlgan_hub.pipelines.base import FacePipeline
+from ctlgan_hub.pictures.read import Photo, Source, list_pictures, open_photo
+from ctlgan_hub.pipelines.base import FacePipeline, each_photo, no_face_in
+from ctlgan_hub.pipelines.finish import render_result
+from ctlgan_hub.pipelines.framing import Frame, Framing
 from ctlgan_hub.pipelines.inversion import Inversion
-from ctlgan_hub.pipelines.look import Look, as_expected
+from ctlgan_hub.pipelines.look import Look
+from ctlgan_hub.pipelines.passes import Code, encode_view
+from ctlgan_hub.pipelines.views import View, face_view, photo_views, portrait_view
 from ctlgan_hub.styles.load import Style, load_style
 
-LONGEST_SIDE = 1536  # of a whole picture's portrait
-LARGEST_CROP = 512  # a big face in a whole picture is painted at up to this size
-BATCH = 16
+logger = logging.getLogger(__name__)
 
 
 class Prepared(NamedTuple):
-    """A photo's faces and, for `frame="photo"`, the picture at `scale` times its own size."""
+    """For each result that a photo will give: its views, and the face that it is of, or None for a whole photo."""
 
-    faces: list[Face]
-    scene: Image.Image | None = None
-    scale: float = 1.0
+    views: list[list[View]]
+    faces: list[FoundFace | None]
 
-
-class Code(NamedTuple):
-    pictures: Tensor
-    z_plus: Tensor
-    structure: Tensor | None
-
-    def rows(self) -> list["Code"]:
-        return [Code(*(x if x is None else x[row : row + 1] for x in self)) for row in range(len(self.pictures))]  # type: ignore[arg-type]
+    @property
+    def nbytes(self) -> int:
+        return _nbytes(self.views)
 
 
 class Encoded(NamedTuple):
     """A photo that any style of the same base can render."""
 
-    photo: Prepared
-    faces: list[Code]
-    scene: Code | None
+    codes: list[list[Code]]
+    faces: list[FoundFace | None]
     fingerprint: str
+
+    @property
+    def nbytes(self) -> int:
+        return _nbytes(self.codes)
+
+
+def _nbytes(held: object) -> int:
+    return sum(map(_nbytes, held)) if isinstance(held, list | tuple) else getattr(held, "nbytes", 0)
 
 
 @dataclass
 class PortraitOutput(BaseOutput):
-    """`images[i]` came from the photo at position `sources[i]`; a photo's faces are in order of size."""
+    """
+    Attributes:
+        images: A photo's portraits are in the order of its faces, largest first.
+        sources: For each image, the position of the photo that it came from.
+        faces: For each image, its face's `number` and `box` in that photo; None for a whole photo.
+        skipped: With `skip_bad`, why each photo that gave nothing was passed over, by its position.
+    """
 
     images: list[Image.Image]
     sources: list[int]
+    faces: list[FoundFace | None]
+    skipped: dict[int, str]
 
 
 class PortraitPipeline(FacePipeline):
@@ -119,80 +126,83 @@ class PortraitPipeline(FacePipeline):
         self,
         photos: Source | Iterable[Source],
         *,
-        frame: Literal["face", "photo"] = "face",
+        frame: Frame | None = None,
+        size: int | None = None,
+        aspect: str = "1:1",
+        face: int | Literal["all"] | None = None,
         aligned: bool = False,
         strength: float = 1.0,
         shape: float = 1.0,
+        keep_tone: float | None = None,
         keep_colours: bool = False,
+        background: str | None = None,
         blend_with: Style | None = None,
         blend: float = 0.5,
         seed: int = 0,
         w_scale: float = 1.0,
+        skip_bad: bool = False,
     ) -> PortraitOutput:
-        """Paint paths, folders or PIL images: each face on its own, or each whole picture. See `Look` for the rest."""
-        second = None if blend_with is None else self.companion(blend_with)
-        look = Look(strength, shape, keep_colours, second, blend, seed, w_scale)
-        files, results = list_pictures(photos), []
-        starts = range(0, len(files), BATCH)
-        for start in self.progress_bar(starts) if len(starts) > 1 else starts:
-            prepared = [self.prepare(file, frame=frame, aligned=aligned) for file in files[start : start + BATCH]]
-            results += self.render(self.encode(prepared), look)
-        return PortraitOutput(
-            images=[image for images in results for image in images],
-            sources=[index for index, images in enumerate(results) for _ in images],
-        )
+        """Paint pictures or folders of them. `Framing` and `Look` explain the controls.
 
-    def prepare(self, photo: Source, *, frame: Literal["face", "photo"] = "face", aligned: bool = False) -> Prepared:
-        """Read a photo and cut out its faces or, if the base is not of faces, its central square."""
-        if frame not in ("face", "photo"):
-            raise CtlganError(f"frame must be 'face' or 'photo', not {frame!r}")
-        if frame == "photo" and not self.decoder.traits.paints_scenes:
-            raise CtlganError("this style's base paints only square crops: the whole-photo frame needs a lite base")
-        picture, config = open_photo(photo), self.decoder.config
-        if frame == "face":
-            size = max(config.resolution, SIZE)
-            return Prepared(self.find_faces(picture, aligned or not config.faces, size))
-        scale = min(LONGEST_SIDE / max(picture.size), 1.0)
-        if aligned:
-            faces = [as_aligned(picture, _crop_size(min(picture.size) * scale))]
-        else:
-            faces = [
-                align(picture, points, _crop_size(math.hypot(*ffhq_transform(points, 1)[:2, 0]) * scale))
-                for points in self.locate_faces(picture)
-            ]
-        width, height = (max(round(side * scale), 1) for side in picture.size)
-        return Prepared(faces, picture.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=1.2), scale)
+        With `skip_bad`, a photo that cannot be read or has no face is noted in the result, and raises no error.
+        """
+        framing = Framing(frame, size, aspect, face, aligned)
+        second = None if blend_with is None else self.companion(blend_with)
+        look = Look(strength, shape, keep_colours, second, blend, seed, w_scale, keep_tone, background)
+
+        def paint(photo: Source) -> Iterable[tuple[Image.Image, FoundFace | None]]:
+            prepared = self.prepare(photo, **vars(framing))
+            return zip(self.render(self.encode([prepared]), look)[0], prepared.faces, strict=True)
+
+        files = list_pictures(photos)
+        results, sources, skipped = each_photo(self.progress_bar(files) if len(files) > 4 else files, paint, skip_bad)
+        return PortraitOutput([image for image, _ in results], sources, [face for _, face in results], skipped)
+
+    def prepare(self, photo: Source, faces: Sequence[FoundFace] | None = None, **options: Any) -> Prepared:
+        """Read a photo, find its faces unless they are given, and frame them. `options` are those of `Framing`."""
+        framing, traits = Framing(**options), self.decoder.traits
+        frame, picture = self._frame(framing), open_photo(photo)
+        if faces is None:
+            faces = find_faces(picture, framing.aligned or not traits.faces, turn=frame != "photo")
+        if frame == "photo":
+            return Prepared([photo_views(picture, faces, framing, traits)], [None])
+        chosen = self._choose(picture, faces, framing.face or (None if frame == "portrait" else "all"))
+        view = portrait_view if frame == "portrait" else face_view
+        return Prepared([[view(picture, face, framing, traits)] for face in chosen], [*chosen])
+
+    def _frame(self, framing: Framing) -> Frame:
+        if self.decoder.traits.paints_scenes:
+            return "face" if framing.aligned and framing.frame != "photo" else framing.frame or "portrait"
+        if framing.frame not in (None, "face") or framing.ratio != 1:
+            raise CtlganError("this style's base paints only the square face frame: the others need a lite base")
+        return "face"
+
+    def _choose(self, picture: Photo, faces: Sequence[FoundFace], face: int | str | None) -> list[FoundFace]:
+        if not faces:
+            whole = "--frame photo (frame='photo') paints any picture, and " * self.decoder.traits.paints_scenes
+            raise no_face_in(picture, whole)
+        chosen = choose_faces(picture, faces, face)
+        if face is None and (left := [str(x.number) for x in faces if x not in chosen]):
+            which = f"face {left[0]} is" if len(left) == 1 else f"faces {', '.join(left)} are"
+            logger.warning(
+                "in %s, %s taken for a passer-by; --face all (face='all') paints everyone", picture.name, which
+            )
+        return chosen
 
     @torch.no_grad()
     def encode(self, photos: Sequence[Prepared]) -> list[Encoded]:
-        crops = [face.crop for photo in photos for face in photo.faces]
-        codes = iter(code for batch in self._batches(crops) for code in self._encode(batch).rows())
-        fingerprint = self.decoder.reader_fingerprint()
+        fingerprint, reader = self.decoder.reader_fingerprint(), self._reader()
         return [
-            Encoded(
-                photo,
-                list(islice(codes, len(photo.faces))),
-                None if photo.scene is None else self._encode([photo.scene]),
-                fingerprint,
-            )
-            for photo in photos
+            Encoded([[encode_view(x, self.decoder, reader) for x in result] for result in views], faces, fingerprint)
+            for views, faces in photos
         ]
 
-    def _batches(self, crops: list[Any]) -> list[list[Any]]:
-        """A CPU is fastest on one face at a time, which stays in its cache."""
-        sizes = {crop.pictures.shape if isinstance(crop, Code) else crop.size for crop in crops}
-        step = 1 if self.decoder.device.type == "cpu" or len(sizes) > 1 else BATCH
-        return [crops[start : start + step] for start in range(0, len(crops), step)]
-
-    def _encode(self, pictures: Sequence[Image.Image]) -> Code:
-        batch = to_tensor(pictures, self.decoder.device)
+    def _reader(self) -> Encoder | Callable[[Tensor], Tensor]:
+        device = self.decoder.device
         if self.encoder is None:
-            return Code(batch, self.inversion((self.decoder.source or self.decoder).to(batch.device), batch), None)
-        seen = as_expected(batch if self.decoder.traits.lite else resized(batch, SIZE), self.decoder)
-        height, width = seen.shape[2:]
-        padded = F.pad(seen, (0, -width % 32, 0, -height % 32), "replicate") if width % 32 or height % 32 else seen
-        with fast_precision(batch.device):
-            return Code(batch, *folded(self.encoder, compute_dtype(batch))(padded))
+            return partial(self.inversion, (self.decoder.source or self.decoder).to(device))
+        with fast_precision(device):
+            return folded(self.encoder, compute_dtype(self.decoder.constant))
 
     @torch.no_grad()
     def render(self, photos: Sequence[Encoded], look: Look = Look()) -> list[list[Image.Image]]:  # noqa: B008
@@ -203,41 +213,8 @@ class PortraitPipeline(FacePipeline):
         fingerprints = {photo.fingerprint for photo in photos} | {x.reader_fingerprint() for x in styles}
         if len(fingerprints) > 1:
             raise ModelError(f"these styles need different encoders: {' and '.join(sorted(fingerprints))}")
-        # At strength 0 a whole picture is the photo itself, and its faces need no painting.
-        wanted = [photo.faces if photo.scene is None or look.strength > 0 else [] for photo in photos]
-        codes = [code for faces in wanted for code in faces]
-        stacked = (look.reshape(self._paint(batch, look), self.decoder) for batch in self._batches(codes))
-        painted = (image for batch in stacked for image in to_pictures(batch))
-        portraits = [list(islice(painted, len(faces))) for faces in wanted]
-        return [
-            faces if photo.scene is None else [self._compose(photo, faces, look)]
-            for photo, faces in zip(photos, portraits, strict=True)
-        ]
+        return [[self._render(codes, look) for codes in photo.codes] for photo in photos]
 
-    def _paint(self, codes: Sequence[Code], look: Look, scene: bool = False) -> Tensor:
-        first, columns = self.decoder, zip(*codes, strict=True)
-        code = Code(*(None if x[0] is None else torch.cat(x).to(first.device) for x in columns))  # type: ignore[arg-type]
-        noise = first.make_noise(look.seed, (32, 32) if code.structure is None else code.structure.shape[2:])
-        layers = []
-        for decoder, share in look.shares(first):
-            w = look.w_scale * decoder.to_w_plus(code.z_plus, first.space)
-            with fast_precision(first.device):
-                layers.append(decoder(w, code.structure, space="w", noise=noise, scene=scene).clamp_(-1, 1).mul_(share))
-        photos = code.pictures if first.traits.lite else resized(code.pictures, first.config.resolution)
-        return look.finish(photos, sum(layers[1:], layers[0])[:, :, : photos.shape[2], : photos.shape[3]])
-
-    def _compose(self, photo: Encoded, portraits: list[Image.Image], look: Look) -> Image.Image:
-        assert photo.scene is not None and self.encoder is not None
-        if look.strength == 0 and photo.photo.scene is not None:
-            return photo.photo.scene.copy()
-        picture = to_pictures(self._paint([photo.scene], look, scene=True))[0]
-        for face, code, portrait in reversed(list(zip(photo.photo.faces, photo.faces, portraits, strict=True))):
-            assert code.structure is not None
-            mask = head_mask(self.encoder.parse(code.structure.float()).softmax(1)) * min(2 * look.strength, 1)
-            alpha = Image.fromarray((255 * mask[0, 0]).byte().cpu().numpy())
-            paste(picture, portrait, alpha, face, photo.photo.scale)
-        return picture
-
-
-def _crop_size(side: float) -> int:
-    return min(max(32 * round(side / 32), SIZE), LARGEST_CROP)
+    def _render(self, codes: Sequence[Code], look: Look) -> Image.Image:
+        pixels = render_result([code.to(self.decoder.device) for code in codes], self.decoder, look)
+        return Image.fromarray(pixels[0].contiguous().cpu().numpy())

@@ -21,7 +21,7 @@ def folder(tmp_path, monkeypatch):
 def run(words, faces=(1,), result=RED, **options):
     batch.add_arguments(parser := argparse.ArgumentParser())
     job = batch.Job(parser.parse_args(words.split()), **options)
-    job.run(lambda photo: photo, lambda photos: [dict.fromkeys(faces, result) for _ in photos])
+    job.run(lambda photo: dict.fromkeys(faces, result))
 
 
 def names(folder="."):

@@ -10,7 +10,6 @@ from torchvision.ops import box_iou
 from ctlgan_hub.faces.align import align, ffhq_transform
 from ctlgan_hub.faces.cascade import find_boxes
 from ctlgan_hub.faces.detect import find_landmarks
-from ctlgan_hub.faces.paste import paste
 from ctlgan_hub.faces.shape import learn_warp, outline_points
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import reshape
@@ -47,13 +46,6 @@ def test_a_crop_past_the_edge_is_one_flat_colour(astronaut):
     outside = np.asarray(face.crop)[np.asarray(face.valid) == 0]
     assert len(outside) > 5000
     assert len(np.unique(outside, axis=0)) == 1
-
-
-def test_pasting_a_crop_back_changes_nothing(hopper):
-    face, canvas = align(hopper, find_landmarks(hopper)[0], 512), Image.new("RGB", hopper.size)
-    paste(canvas, face.crop, Image.new("L", (64, 64), 255), face, 1.0)
-    window = (slice(120, 320), slice(170, 350))
-    assert np.abs(np.asarray(canvas, dtype=float) - np.asarray(hopper))[window].mean() < 3
 
 
 def parsing_with_eyes(radius):

@@ -1,7 +1,6 @@
 """An exported style paints under onnxruntime what the pipeline paints in torch."""
 
 import sys
-from contextlib import nullcontext
 
 import numpy as np
 import onnxruntime
@@ -10,14 +9,16 @@ import torch
 
 from ctlgan_hub import PortraitPipeline, built_in_styles, load_style
 from ctlgan_hub.cli import main
+from ctlgan_hub.devices import full_precision
 from ctlgan_hub.pipelines.export import export_onnx
 from tests.support import ROOT
 from tests.support.checkpoints import LATENT, rosinality, save_base
 
 
 @pytest.fixture(autouse=True)
-def in_fp32(monkeypatch):
-    monkeypatch.setattr("ctlgan_hub.pipelines.portrait.fast_precision", lambda device: nullcontext())
+def in_fp32():
+    with full_precision():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -29,17 +30,25 @@ def exported(tmp_path_factory):
     return style, file
 
 
-def difference(file, style, photo, strength, seed):
+def difference(file, style, photo, strength, seed, size=None):
     pipeline = PortraitPipeline.from_style(style, "cpu")
-    face = np.asarray(pipeline.prepare(photo, aligned=True).faces[0].crop)
+    framing = {"aligned": True, "size": size or pipeline.decoder.traits.size}
+    face = pipeline.prepare(photo, **framing).views[0][0].pixels[0].numpy()
     [ours] = onnxruntime.InferenceSession(file).run(None, {"face": face, "strength": np.array(strength, np.float32)})
-    return np.abs(ours - np.asarray(pipeline(photo, aligned=True, strength=strength, seed=seed).images[0], dtype=int))
+    return np.abs(ours - np.asarray(pipeline(photo, **framing, strength=strength, seed=seed).images[0], dtype=int))
 
 
 @pytest.mark.parametrize("strength", [0, 0.6, 1])
 def test_the_file_matches_torch_at_any_strength(exported, faces_folder, strength):
     levels = difference(exported[1], exported[0], f"{faces_folder}/0.png", strength, seed=3)
     assert levels.shape == (256, 256, 3) and levels.max() <= 1
+
+
+def test_a_large_export_is_the_large_portrait_in_the_sitters_colouring(hopper, tmp_path):
+    main(["export", "ukiyo-e", "--size", "1024", "-o", str(tmp_path / "large.onnx")])
+    face = hopper.crop((100, 50, 420, 370)).resize((1024, 1024))
+    levels = difference(tmp_path / "large.onnx", "ukiyo-e", face, 1, seed=0, size=1024)
+    assert levels.shape == (1024, 1024, 3) and levels.max() <= 1
 
 
 def test_the_file_keeps_its_seed_and_credit_and_no_path(exported, faces_folder):
@@ -65,6 +74,7 @@ def test_refusals_are_one_line_and_write_nothing(tmp_path, monkeypatch):
     for arguments, message in [
         ([base, *output], "cannot be exported: it has no encoder"),
         (["sketch", "--seed", "-1", *output], "seed must be"),
+        (["sketch", "--size", "2048", *output], "size must be from 16 to 1024"),
         (["sketch", "-o", str(tmp_path)], "is a folder"),
     ]:
         with pytest.raises(SystemExit, match=message):

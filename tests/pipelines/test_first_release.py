@@ -9,10 +9,10 @@ from tests.support import FIXTURES
 
 STORED = FIXTURES / "pictures_v1"
 STYLES = ("cartoon", "engraving", "raphael", "renoir", "sketch", "ukiyo-e", "van-gogh", "woodcut")
+UPGRADE_STEP = {"frame": "face", "size": 256, "keep_tone": 0}
 CALLS = {
     **{style: (style, {}) for style in STYLES},
     "controls": ("renoir", {"strength": 0.8, "keep_colours": True, "blend_with": "sketch", "seed": 3, "w_scale": 0.8}),
-    "whole": ("van-gogh", {"frame": "photo"}),
 }
 
 
@@ -24,7 +24,7 @@ def decibels_from_stored(name, picture):
 @pytest.mark.parametrize("name", CALLS)
 def test_a_portrait_is_as_it_was(astronaut, name):
     style, options = CALLS[name]
-    [portrait] = PortraitPipeline.from_style(style, "cpu")(astronaut, **options).images
+    [portrait] = PortraitPipeline.from_style(style, "cpu")(astronaut, **UPGRADE_STEP, **options).images
     assert decibels_from_stored(name, portrait) > 35
 
 

@@ -95,7 +95,7 @@ def test_a_base_that_is_not_of_faces_never_looks_for_one(bases, quick, tmp_path,
 
     for name in (
         "trainers.adaptation.exemplars.find_artwork_face",
-        "pipelines.base.find_landmarks",
+        "faces.sitters.find_landmarks",
         "trainers.adaptation.sources.load_base",
     ):
         monkeypatch.setattr(f"ctlgan_hub.{name}", fail)
@@ -126,14 +126,15 @@ def test_the_default_preset_learns_on_each_kind_of_encoder(bases, quick, faces_f
     assert not style.blocks[-1].conv.weight.equal(base.blocks[-1].conv.weight)
     pipe = PortraitPipeline.from_style(tmp_path / "style", "cpu")
     photo = pipe.prepare(PHOTO)
-    assert pipe(PHOTO, strength=0).images == [photo.faces[0].crop] and photo.faces[0].crop.size == (size, size)
+    [crop] = pipe(PHOTO, strength=0).images
+    assert crop.size == (size, size) and crop.tobytes() == photo.views[0][0].pixels.numpy().tobytes()
     with pytest.raises(CtlganError, match="only square crops"):
         pipe(PHOTO, frame="photo")
 
 
 def test_w_plus_codes_skip_the_mapping_network_and_can_be_scaled(bases):
     pipe = PortraitPipeline.from_style(base=bases["w"], device="cpu")
-    w_plus = pipe.encode([pipe.prepare(PHOTO, aligned=True)])[0].faces[0].z_plus
+    w_plus = pipe.encode([pipe.prepare(PHOTO, aligned=True)])[0].codes[0][0].z_plus
     for scale in (1, 0.2):
         expected = pipe.decoder(scale * w_plus, space="w", noise=pipe.decoder.make_noise(0)).clamp(-1, 1)
         assert (to_tensor(pipe(PHOTO, aligned=True, w_scale=scale).images) - expected).abs().mean() < 0.01

@@ -12,10 +12,10 @@ from ctlgan_hub import Encoder, convert_checkpoint, load_style, pretrained
 from tests.support.checkpoints import LATENT, SMALL, fine_tuned, generator_1024, rosinality
 from tests.support.hub_server import Repo
 
-FACES = ["faces", "faces400", "celeba/train_img", "celeba/val_img"]
-MASKS = ["celeba/train_label", "celeba/val_label_truth"]
+FACES = ["faces", "faces400", "celeba/train_img", "celeba/val_img", "flickr/train", "flickr/test"]
+MASKS = ["celeba/train_label", "celeba/val_label_truth", "flickr/train_mask", "flickr/test_mask"]
 DRAWINGS = ["drawings/pen", "drawings/pencil", "held-out/pen", "held-out/pencil", "others"]
-ARTWORKS = ["art", "artworks", "houses", "paintings", "renoir", "shots", "sketches"]
+ARTWORKS = ["art", "artworks", "houses", "painted", "paintings", "renoir", "scenes", "shots", "sketches"]
 PSP_NAMES = {
     "backbone.stages.": "",
     "backbone.laterals.0.": "latlayer2.",

@@ -30,11 +30,21 @@ class Adapter(nn.Module):
         self.scene_latent = nn.Parameter(torch.zeros(latent_size))
         self.register_buffer("warp", torch.zeros(1, 2, WARP_GRID, WARP_GRID))
 
-    def forward(self, x: Tensor, w: Tensor, noise: Tensor | None, scene: bool) -> tuple[Tensor, Tensor]:
-        """The adapted code and w+. A scene gets one learned w, since z+ describes a face."""
+    def forward(
+        self, x: Tensor, w: Tensor, noise: Tensor | None, scene: bool, places: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The adapted code and w+. A scene gets one learned w, since z+ describes a face.
+
+        `places` says where in the aligned frame each cell of the code lies, if the two frames are not the same.
+        """
         if noise is None:
             noise = torch.randn(len(x), 1, *x.shape[2:], device=x.device)
-        place = self.scene_bias if scene else F.interpolate(self.frame_map, x.shape[2:], mode="bilinear")
+        if scene:
+            place: Tensor = self.scene_bias
+        elif places is None:
+            place = F.interpolate(self.frame_map, x.shape[2:], mode="bilinear")
+        else:
+            place = F.grid_sample(self.frame_map, places, padding_mode="border", align_corners=False)
         hidden = F.leaky_relu(_convolve(x, self.first) + (place + noise * self.noise_strength).to(x.dtype), SLOPE)
         hidden = hidden + F.leaky_relu(_convolve(hidden, self.second, dilation=2), SLOPE)
         return x + _convolve(hidden, self.output), self.scene_latent.expand_as(w) if scene else w

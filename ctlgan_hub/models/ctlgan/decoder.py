@@ -50,7 +50,7 @@ def holds_base(folder: Path) -> bool:
     return (folder / "decoder").is_dir() and not (folder / Decoder.config_name).exists()
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 @torch.inference_mode(False)
 def _noise(seed: int, grid: tuple[int, ...], layers: int, device: torch.device) -> tuple[Tensor, ...]:
     generator, maps = torch.Generator().manual_seed(seed), []
@@ -237,22 +237,24 @@ class Decoder(HubModel):
         space: Space = "z",
         noise: Noise | None = None,
         scene: bool = False,
+        places: Tensor | None = None,
     ) -> Tensor:
         """Render `latents`, of shape [batch, size] or [batch, layers, size].
 
         `noise` holds one map for each convolution, as `make_noise` gives; without it, fresh noise is drawn. `scene`
         tells a style that the code is of a whole picture, whose background it should paint and not clear.
+        `places` is for a portrait that is not aligned: see `Adapter`.
         """
         w = self.to_w_plus(latents, space)
         own, picture = self.coarse(w, noise) if structure is None or self.coarse_rgb else (None, None)
         features = own if structure is None else structure
         assert features is not None
         if not one_at_a_time(w, self.config.widths[-1] * self.config.resolution**2):
-            return self.fine(features, w, noise, picture, scene, keep_last=False)[0]
+            return self.fine(features, w, noise, picture, scene, keep_last=False, places=places)[0]
         pictures = []
         for row in (slice(i, i + 1) for i in range(len(w))):
             under, *maps = (x if x is None or len(x) == 1 else x[row] for x in (picture, *(noise or ())))
-            pictures.append(self.fine(features[row], w[row], maps, under, scene, keep_last=False)[0])
+            pictures.append(self.fine(features[row], w[row], maps, under, scene, keep_last=False, places=places)[0])
         return torch.cat(pictures)
 
     def to_w_plus(self, latents: Tensor, space: Space = "z") -> Tensor:
@@ -294,12 +296,13 @@ class Decoder(HubModel):
         picture: Tensor | None = None,
         scene: bool = False,
         keep_last: bool = True,
+        places: Tensor | None = None,
     ) -> tuple[Tensor, list[Tensor]]:
         """The layers from 32 px up: the picture, and the features at each resolution, the last only if `keep_last`."""
         x = structure.to(compute_dtype(w), copy=True, memory_format=torch.channels_last)
         with torch.autocast(w.device.type, enabled=False):
             if self.adapter is not None:
-                x, w = self.adapter(x, w, noise[2 * STRUCTURE_BLOCK] if noise else None, scene)
+                x, w = self.adapter(x, w, noise[2 * STRUCTURE_BLOCK] if noise else None, scene, places)
             block, latents, _ = self._inputs(STRUCTURE_BLOCK, w, noise)
             x, picture = block.emit(x, latents, picture)
             features = [x]

@@ -2,6 +2,7 @@
 
 import copy
 from itertools import pairwise
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import torch
@@ -9,6 +10,8 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from ctlgan_hub.models.ctlgan.encoder import Encoder
+
+Network = TypeVar("Network", bound=nn.Module)
 
 _copies: WeakKeyDictionary[Encoder, tuple[object, Encoder]] = WeakKeyDictionary()
 
@@ -23,17 +26,18 @@ def folded(encoder: Encoder, dtype: torch.dtype) -> Encoder:
     state = dtype, [(x.data_ptr(), x.is_inference() or x._version) for x in encoder.parameters()]
     made_from, ready = _copies.get(encoder, (None, encoder))
     if made_from != state:
-        _copies[encoder] = state, (ready := _fold(copy.deepcopy(encoder).eval(), dtype))
+        _copies[encoder] = state, (ready := fold(copy.deepcopy(encoder).eval(), dtype))
     return ready
 
 
-def _fold(encoder: Encoder, dtype: torch.dtype) -> Encoder:
-    for module in list(encoder.backbone.modules()):
+def fold(network: Network, dtype: torch.dtype) -> Network:
+    """Make any network ready in the same way, in place. Each batch norm must be declared after its convolution."""
+    for module in list(network.modules()):
         for (first, convolution), (second, norm) in pairwise(list(module.named_children())):
             if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(module, first, fuse_conv_bn_eval(convolution, norm))
                 setattr(module, second, nn.Identity())
-    for module in encoder.modules():
+    for module in network.modules():
         if isinstance(module, nn.Conv2d | nn.Linear | nn.MultiheadAttention):
             module.to(dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return encoder
+    return network

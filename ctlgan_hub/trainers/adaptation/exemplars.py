@@ -12,11 +12,17 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.faces.align import SIZE, Face, align, as_aligned
-from ctlgan_hub.faces.detect import find_artwork_face
+from ctlgan_hub.faces.align import Face, align, as_aligned
+from ctlgan_hub.faces.artwork import find_artwork_face
+from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
 from ctlgan_hub.pictures.read import Source, name_of, read_picture
 from ctlgan_hub.pictures.tensors import to_tensor
 from ctlgan_hub.trainers.adaptation.exemplar_files import list_exemplars
+
+_NO_FACE = (
+    "found no face in %s, so its central square is used: the style will take its colours and strokes, but not how it "
+    "paints eyes, hair and skin. Crop it to the head, or mark the eyes in the app (eyes=)"
+)
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +38,7 @@ class Exemplar:
 
 
 def read_exemplars(
-    sources: Source | Iterable[Source], aligned: bool = False, size: int = SIZE, eyes: Sequence[Eyes | None] = ()
+    sources: Source | Iterable[Source], aligned: bool = False, size: int = INPUT_SIZE, eyes: Sequence[Eyes | None] = ()
 ) -> list[Exemplar]:
     """Align each artwork on its `eyes` or else its largest face. One with neither is used as it is."""
     exemplars, files = [], list_exemplars(sources)
@@ -45,7 +51,7 @@ def read_exemplars(
         elif not aligned:
             face = find_artwork_face(picture, size)
         if face is None and not aligned:
-            logger.warning("found no face in %s, so it is used as it is", name_of(file))
+            logger.warning(_NO_FACE, name_of(file))
         exemplars.append(Exemplar(name_of(file), face or as_aligned(picture, size), face is not None))
     return exemplars
 
@@ -60,7 +66,7 @@ def _landmarks(eyes: Eyes, size: tuple[int, int], name: str) -> np.ndarray:
     return np.vstack([points, mouth, mouth, mouth])
 
 
-def views(exemplars: Sequence[Exemplar], device: torch.device, size: int = SIZE) -> tuple[Tensor, Tensor]:
+def views(exemplars: Sequence[Exemplar], device: torch.device, size: int = INPUT_SIZE) -> tuple[Tensor, Tensor]:
     """Each exemplar and its mirror image, and masks of the pixels that padding is too far away to have touched."""
     crops = [x.face.crop.resize((size, size), Image.Resampling.LANCZOS) for x in exemplars]
     masks = [x.face.valid.resize((size, size)).convert("RGB") for x in exemplars]

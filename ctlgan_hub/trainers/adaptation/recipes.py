@@ -49,7 +49,7 @@ class AdaptSettings(RunSettings):
     content: float = setting(0.18, "weight of the photo's normalised VGG features")
     detail: float = setting(0.7, "weight of the photo's light and shade")
     keep_features: float = setting(18.0, "weight of the photo's own eyes, teeth and glasses")
-    keep_tone: float = setting(0.6, "share of the sitter's skin, hair and clothes colour that is kept")
+    keep_tone: float = setting(0.6, "share of the sitter's colouring that is kept; the style's default in stylize")
     lighten: float = setting(0.55, "in grey styles, the share of --keep-tone that lightens fair hair and skin")
     fair_hair: float = setting(0.55, "in grey styles, how far fair hair fades towards the exemplars' skin")
     shading: float = setting(0.25, "share of the photo's shading that is kept")

@@ -188,5 +188,7 @@ def adapt(
     chosen = replace(chosen, exemplars=tuple(x.name for x in artworks)).sized_for(len(artworks))
     run = Run(chosen)
     trainer = AdaptTrainer(run, chosen, artworks, base)
+    if "keep_tone" in settings:
+        trainer.average.facts = {**trainer.average.facts, "keep_tone": min(chosen.keep_tone, 1.0)}
     run.fit(trainer, on_step and (lambda now: on_step(StyleProgress(now.step, now.seconds, now.done, trainer.average))))
     return trainer.average

@@ -4,7 +4,7 @@ import pytest
 import torch
 from PIL import Image
 
-from ctlgan_hub import CtlganError, Decoder, PictureError, PortraitPipeline, adapt
+from ctlgan_hub import CtlganError, Decoder, Look, PictureError, PortraitPipeline, adapt
 from ctlgan_hub.cli import main
 from ctlgan_hub.trainers.adaptation.exemplars import read_exemplars, views
 
@@ -17,10 +17,11 @@ def test_a_weight_that_would_do_nothing_is_refused(quick, hopper):
 def test_the_command_saves_a_style_that_opens_and_is_not_overwritten(quick, astronaut, faces_folder, tmp_path):
     command = ["adapt", "--exemplars", faces_folder, "--output", str(tmp_path / "style"), "--steps", "2"]
     command += ["--base", quick["base"], "--vgg", quick["vgg"], "--photos", faces_folder, "--scene-every", "2"]
-    main([*command, "--device", "cpu"])
+    main([*command, "--device", "cpu", "--keep-tone", "0.25"])
     assert "| steps | 2 |" in (tmp_path / "style/README.md").read_text()
     assert Decoder.from_pretrained(tmp_path / "style").adapter.output.any()
-    assert PortraitPipeline.from_style(tmp_path / "style")(astronaut).images[0].size == (256, 256)
+    assert PortraitPipeline.from_style(tmp_path / "style")(astronaut).images[0].size == (1024, 1024)
+    assert Look().tone(Decoder.from_pretrained(tmp_path / "style")) == 0.25
     with pytest.raises(SystemExit, match="--overwrite"):
         main(command)
 
@@ -60,7 +61,7 @@ def test_bad_exemplars_are_refused_by_name_before_anything_is_written(hopper, tm
 def test_an_undetected_face_is_used_as_it_is_and_padding_is_masked(astronaut, caplog):
     with caplog.at_level(logging.WARNING):
         blank, tight = read_exemplars([Image.new("RGB", (90, 60), "teal"), astronaut.crop((175, 60, 275, 175))])
-    assert "used as it is" in caplog.text
+    assert "its central square is used" in caplog.text
     assert (blank.detected, tight.detected) == (False, True)
     valid = views([blank, tight], torch.device("cpu"))[1].mean((1, 2, 3))
     assert valid[0] == 1 and 0.15 < valid[1] < 0.6

@@ -1,0 +1,96 @@
+"""The parts of a view that are coloured alike."""
+
+from enum import IntEnum
+
+import torch
+from torch import Tensor
+
+from ctlgan_hub.faces.masks import joined_to, parse, snapped
+from ctlgan_hub.faces.parsing import area
+from ctlgan_hub.models.ctlgan.regions import Region
+from ctlgan_hub.pictures.geometry import places, resize, size_of
+from ctlgan_hub.pictures.tensors import blur, luminance
+from ctlgan_hub.pipelines.views import View
+
+
+class Group(IntEnum):
+    SKIN = 0
+    BEARD = 1
+    NECK = 2
+    LIPS = 3
+    HAIR = 4
+    EYES_AND_TEETH = 5
+    CLOTHES = 6  # and hats, hands and other people: whatever has no one colour
+    BACKGROUND = 7
+
+
+_OUTLINED = (  # the parts whose outlines are moved onto the photo's edges
+    (
+        Region.SKIN,
+        Region.NOSE,
+        Region.EARS,
+        Region.NECK,
+        Region.BROWS,
+        Region.GLASSES,
+        Region.LIPS,
+        Region.EYES,
+        Region.MOUTH,
+    ),
+    (Region.HAIR,),
+    (Region.CLOTHES, Region.HAT),
+    (Region.BACKGROUND,),
+)
+# Places are in the aligned frame, from -1 to 1, and each pair is where something starts and where it is whole.
+_OWN_SKIN = (1.05, 0.85)  # across; further out, skin is a hand or a neighbour's
+_CHEEKS = (0.05, 0.3)  # down
+_BEARD_LINE = (0.22, 0.36)  # down
+_BEARD_DARKNESS, _BEARD_GREYNESS = (0.62, 0.45), (0.62, 0.42)  # brightness and colour, as shares of the cheeks'
+_BEARD_GRAIN = (0.02, 0.035)  # a grey beard has it, and a highlight on skin has not
+
+
+def ramp(x: Tensor, start: float, whole: float) -> Tensor:
+    return ((x - start) / (whole - start)).clamp(0, 1)
+
+
+def mean_in(pictures: Tensor, masks: Tensor) -> Tensor:
+    """[masks, channels, 1, 1]: one picture's mean in each mask."""
+    weights = masks[0].flatten(1)
+    return (weights @ pictures[0].flatten(1).T / (weights.sum(1, keepdim=True) + 1e-3))[:, :, None, None]
+
+
+def group_masks(photo: Tensor, view: View) -> Tensor:
+    """A mask of each `Group`, at the size of `photo`. In a whole photo, people are all `CLOTHES`."""
+    size = size_of(photo)
+    regions = parse(photo, view.face_side(size))
+    outlined = torch.cat([area(regions, *names) for names in _OUTLINED], 1)
+    if view.frame == "portrait":
+        person = 1 - outlined[:, -1:]
+        centre = places(photo.new_tensor(view.to_face), size_of(person)).norm(dim=3)[None] < 0.5
+        sitter = outlined[:, :-1] * joined_to(person, centre)
+        outlined = torch.cat([sitter, 1 - sitter.sum(1, keepdim=True)], 1)
+    flesh, hair, clothes, background = snapped(outlined, photo).split(1, 1)
+    across, down = places(photo.new_tensor(view.to_face), size).unbind(3)
+    own = ramp(across.abs(), *_OWN_SKIN) * (view.frame != "photo")
+    flesh, hair, clothes = (
+        own * flesh,
+        hair * (view.frame != "photo"),
+        clothes + (1 - own) * flesh + hair * (view.frame == "photo"),
+    )
+
+    parts = [area(regions, Region.NECK), area(regions, Region.LIPS), area(regions, Region.EYES, Region.MOUTH)]
+    shares = torch.cat(parts, 1) / (area(regions, *_OUTLINED[0]) + 1e-4)
+    neck, lips, eyes = (flesh * resize(shares, size)).split(1, 1)
+    skin = flesh - neck - lips - eyes
+    beard = skin * _beardedness(photo, skin, down)
+    return torch.cat([skin - beard, beard, neck, lips, hair, eyes, clothes, background], 1)
+
+
+def _beardedness(photo: Tensor, skin: Tensor, down: Tensor) -> Tensor:
+    """The parser calls a beard skin. It is where the lower face is much darker than the cheeks, or grey and rough."""
+    brightness, warmth = luminance(photo) + 1.05, photo[:, :1] - photo[:, 2:] + 0.05
+    grain = (brightness - blur(brightness, 1.0)).abs()
+    both, grain = blur(torch.cat([brightness, warmth, grain], 1), 2.0).split(2, 1)
+    cheeks = mean_in(both, skin * ((down > _CHEEKS[0]) & (down < _CHEEKS[1])))
+    brightness, warmth = (both / cheeks.clamp(min=0.01)).split(1, 1)
+    unlike = ramp(brightness, *_BEARD_DARKNESS).maximum(ramp(warmth, *_BEARD_GREYNESS) * ramp(grain, *_BEARD_GRAIN))
+    return unlike * ramp(down, *_BEARD_LINE)
