@@ -33,7 +33,7 @@ class Actions:
     def _view(self) -> View:
         """One that waits for its pictures."""
         disk.needed(self._state.photo)
-        return View(self._app, self._state, seconds=600)
+        return View(self._app, self._state, seconds=600, full=True)
 
     def _readable(self, file: str) -> str:
         with limits.turn(limits.painters):
@@ -58,13 +58,13 @@ class Actions:
         return {"artworks": taken, "note": ("error", " ".join(faults))} if faults else {"artworks": taken}
 
     def download_portrait(self) -> Reply:
-        return _offer(self._view().portrait().picture())
+        return _offer(self._view().full_portrait().picture())
 
     def download_every_style(self) -> Reply:
         """The browser lays the sheet out, since it has a font for a name in any script."""
         view, state = self._view(), self._state
         tiles = [(name, address(view.tile(style).picture())) for name, style in view.styles.items()]
-        photo = ("photo", address(view.faces.files[state.face - 1]))
+        photo = ("photo", address(view.tile(view.styles[state.style]).files[0]))
         return {"download": file_name(state.photo, "every-style", face=state.face), "tiles": [photo, *tiles]}
 
     def _drawing(self) -> str:

@@ -1,31 +1,32 @@
 """The endpoints. A client's session is a visitor."""
 
 import html
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from typing import Any
 
 import gradio as gr
 from PIL import Image
 
-from ctlgan_hub import CtlganError, list_exemplars
+from ctlgan_hub import CtlganError, NoFaceError, list_exemplars
+from ctlgan_hub.pipelines.framing import Framing
 from space import disk, limits, painter
 from space.artworks import crop, read_artwork
-from space.painter import Pair, Style
+from space.painter import Found, Pair, Style
 from space.services import Services
 from space.state import Controls, Teaching
 from space.words import file_name, sentence
 
-_PLAIN = Controls(frame="face")
-
 
 @contextmanager
-def _serving(request: gr.Request, paints: bool = False) -> Iterator[str]:
+def _serving(request: gr.Request, places: threading.Semaphore | None = None) -> Iterator[str]:
     """Gives the visitor, and turns any error into one sentence."""
     try:
         if not request.session_hash:
             raise CtlganError("this call needs a session: use gradio_client")
-        with limits.turn(limits.painters) if paints else nullcontext():
+        with limits.turn(places) if places else nullcontext():
             yield f"client-{request.session_hash}"
     except Exception as error:
         raise gr.Error(html.escape(sentence(error), quote=False), title="Not done", print_exception=False) from None
@@ -46,9 +47,14 @@ class Endpoints:
         shape: float,
         blend_with: str,
         blend: float,
-    ) -> list[str]:
-        """Paint each face in a photo, or the whole photo."""
-        with _serving(request, paints=True) as visitor:
+        size: int | None = None,
+        aspect: str = "1:1",
+        face: str | None = None,
+        background: str | None = None,
+        keep_tone: float | None = None,
+    ) -> list[tuple[str, str | None]]:
+        """Paint the faces in a photo, or the whole photo. A caption gives the face's number, and who was left out."""
+        with _serving(request) as visitor:
             controls = Controls(
                 frame=frame,
                 strength=strength,
@@ -56,15 +62,24 @@ class Endpoints:
                 shape=shape,
                 blend_with=blend_with or "",
                 blend=blend,
+                size=size,
+                aspect=aspect,
+                background=background,
+                keep_tone=keep_tone,
             )
-            pairs = self.app.paint(visitor, photo, style, controls)
-            if len(pairs) == limits.FACES:
-                gr.Warning(f"Only the {limits.FACES} largest faces of a photo are painted.")
-            return [disk.save(pair.after, file_name(photo, style, face=n)) for n, pair in enumerate(pairs, 1)]
+            number: Any = int(face) if face and face.isdecimal() else face or None
+            framing = Framing(controls.frame, controls.size, controls.aspect, number)
+            chosen, look = self.styles.find(visitor, style), self.app.look(visitor, controls)
+            with limits.turn(limits.full_painters):
+                results = []
+                for one, caption in _each_result(painter.find(visitor, photo, chosen), chosen, framing):
+                    picture = painter.paint(visitor, photo, chosen, replace(framing, face=one), look)
+                    results.append((disk.save(picture, file_name(photo, style, face=one or 1)), caption))
+                return results
 
     def every_style(self, request: gr.Request, photo: str) -> list[tuple[Image.Image, str]]:
         """Paint a photo's largest face in each shared style and each of your own."""
-        with _serving(request, paints=True) as visitor:
+        with _serving(request, limits.painters) as visitor:
             return [(_largest(visitor, photo, style).after, name) for name, style in self.styles.all(visitor).items()]
 
     def draw(
@@ -78,7 +93,7 @@ class Endpoints:
         blend: float = 0.5,
     ) -> tuple[str, str | None, list[float]]:
         """Draw a photo's largest face like the reference or, without one, a bank entry: a PNG, an SVG and the code."""
-        with _serving(request, paints=True) as visitor:
+        with _serving(request, limits.painters) as visitor:
             drawer = self.app.drawer
             like = reference or drawer.entry_number(entry or 0)
             second = drawer.entry_number(blend_entry) if blend_entry else None
@@ -88,7 +103,7 @@ class Endpoints:
 
     def crops(self, request: gr.Request, artworks: list[str] | None) -> list[tuple[Image.Image, str | None]]:
         """Show how each artwork is cropped for training."""
-        with _serving(request, paints=True):
+        with _serving(request, limits.painters):
             files = list_exemplars(artworks) if artworks else []
             return [crop(read_artwork(str(file)), self.styles.base.decoder.traits.faces) for file in files]
 
@@ -97,7 +112,7 @@ class Endpoints:
     ) -> Iterator[tuple[str, Pair | None, str | None, str | None]]:
         """Learn a style, with progress on your photo. The last update holds the style's name and its zip file."""
         with _serving(request) as visitor:
-            face = painter.faces(visitor, photo, self.styles.base)[0][0]
+            face = painter.find(visitor, photo, self.styles.base).crop(1)
             lesson = self.app.lessons.start(visitor, Teaching(artworks=artworks or [], name=name, seconds=seconds))
             pair, shown = Pair(face, face), None
             while not lesson.ended.wait(1):
@@ -133,7 +148,27 @@ class Endpoints:
 
 
 def _largest(visitor: str, photo: str, style: Style) -> Pair:
-    return painter.paint(visitor, photo, style, _PLAIN, face=1)[0]
+    return painter.compare(visitor, photo, style, style.small_face())
+
+
+def _each_result(found: Found, style: Style, framing: Framing) -> list[tuple[int | None, str | None]]:
+    """The number of the face and the caption of each picture to paint."""
+    scenes = style.decoder.traits.paints_scenes
+    if framing.frame == "photo":
+        return [(None, None)]
+    if not found.faces:
+        raise NoFaceError(painter.NO_FACE + ' With frame="photo", any picture is painted.' * scenes)
+    numbers, left_out = [x.number for x in found.faces], ""
+    if isinstance(framing.face, int):
+        numbers = [framing.face]
+    elif framing.face is None and framing.frame != "face" and scenes and found.passers_by:
+        numbers = [x for x in numbers if x not in found.passers_by]
+        left_out = f' Left out as passing by: face {", ".join(map(str, found.passers_by))}. face="all" paints everyone.'
+    if len(numbers) > limits.FACES:
+        left_out = f" Only the {limits.FACES} largest are painted: ask for another by its number."
+    if left_out:
+        gr.Warning(left_out.strip())
+    return [(x, f"Face {x} of {len(found.faces)}.{left_out}") for x in numbers[: limits.FACES]]
 
 
 def add_endpoints(app: Services) -> None:
@@ -147,7 +182,8 @@ def add_endpoints(app: Services) -> None:
         def given(*defaults: Any) -> list[Any]:
             return [kinds[type(default)](default) for default in defaults]
 
-        stylize = [file, *given(app.styles.first, *usual.model_dump().values())]
+        stylize = [file, *given(app.styles.first, "", usual.strength, usual.keep_colours, usual.shape, "", usual.blend)]
+        stylize += [gr.Number(None), *given(usual.aspect, "", ""), gr.Number(None)]
         draw = [file, gr.File(), *given("0", True, "", usual.blend)]
         teach = [files, file, *given("my-style", limits.USUAL_LESSON)]
         painting = [

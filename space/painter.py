@@ -1,4 +1,4 @@
-"""Every use of the pipelines. A photo is read once and encoded once for each frame, however the controls move."""
+"""Every use of the pipelines. A photo is searched for faces once, and encoded once for each framing."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -7,11 +7,17 @@ from uuid import uuid4
 
 from PIL import Image
 
-from ctlgan_hub import Decoder, DrawingPipeline, Inversion, Look, PortraitPipeline
+from ctlgan_hub import Decoder, DrawingPipeline, Inversion, Look, NoFaceError, PortraitPipeline, find_faces, open_photo
+from ctlgan_hub.faces.frame import Sitter
+from ctlgan_hub.faces.sitters import FoundFace, choose_faces
+from ctlgan_hub.pipelines.framing import Framing
+from ctlgan_hub.pipelines.portrait import Encoded
 from space import limits
 from space.disk import needed
 from space.memory import Memory
-from space.state import Controls
+
+SMALL = 256  # the side of a tile and of a quick result, which take one pass
+NO_FACE = "No face was found. Try a photo with a larger face."
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,17 @@ class Style:
         """Whether the `shape` control does anything."""
         return self.decoder.adapter is not None and bool(self.decoder.adapter.warp.any())
 
+    @property
+    def tone(self) -> float:
+        """Its own `keep_tone`."""
+        return Look().tone(self.decoder)
+
+    def small_face(self, number: int = 1) -> Framing:
+        """The framing of a tile. A converted base is no quicker at a smaller size."""
+        return Framing("face", SMALL if self.decoder.traits.paints_scenes else None, face=number)
+
     def try_out(self) -> None:
-        self.pipeline(Image.new("RGB", (8, 8)), frame="face", aligned=True)
+        self.pipeline(Image.new("RGB", (8, 8)), frame="face", size=SMALL, aligned=True)
 
 
 class Pair(NamedTuple):
@@ -43,61 +58,67 @@ class Pair(NamedTuple):
     after: Image.Image
 
 
-def _weigh_crops(found: tuple[Any, int]) -> int:
-    pictures = [found[0].scene, *(x for face in found[0].faces for x in (face.crop, face.valid))]
-    return sum(4 * x.width * x.height for x in pictures if x is not None)
+class Found(NamedTuple):
+    """A photo's faces, largest first."""
+
+    faces: list[FoundFace]
+    passers_by: list[int]  # by number
+    crops: list[Image.Image]  # of as many as the app offers
+
+    def crop(self, number: int) -> Image.Image:
+        if number > len(self.crops):
+            raise NoFaceError(NO_FACE)
+        return self.crops[number - 1]
+
+    @property
+    def turned(self) -> bool:
+        """Whether they were found with the photo on its side or upside down."""
+        across = (Sitter.of(x.landmarks).unit for x in self.faces[:1] if x.landmarks is not None)
+        return any(abs(x.imag) > x.real for x in across)
+
+    @property
+    def nbytes(self) -> int:
+        return 1000 * (1 + len(self.faces)) + sum(4 * x.width * x.height for x in self.crops)
 
 
-def _weigh_codes(encoded: Any) -> int:
-    """The codes, and a third more for the pictures that they came from."""
-    return sum(x.nbytes for code in [*encoded.faces, encoded.scene or ()] for x in code if x is not None) * 4 // 3
-
-
-_prepared: Memory[tuple[Any, int]] = Memory(limits.CROP_BYTES, limits.PHOTOS_EACH, limits.KEEP_PHOTOS, _weigh_crops)
-_encoded: Memory[Any] = Memory(limits.PHOTO_BYTES, limits.PHOTOS_EACH, limits.KEEP_PHOTOS, _weigh_codes)
+_found = Memory[Found](limits.CROP_BYTES, limits.PHOTOS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
+_encoded = Memory[Encoded](limits.PHOTO_BYTES, limits.FRAMINGS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
 _codes: Memory[Any] = Memory(limits.RECORDS, limits.PHOTOS_EACH, limits.KEEP_PHOTOS)
 
 
-def _key(photo: str, style: Style, frame: str) -> tuple[str, str, str]:
-    return needed(photo), frame, style.decoder.reader_fingerprint()
+def find(visitor: str, photo: str, style: Style, turn: bool = True) -> Found:
+    aligned = not style.decoder.traits.faces
+
+    def search() -> Found:
+        faces = find_faces(picture := open_photo(photo), aligned, turn)
+        sitters = choose_faces(picture, faces, None)
+        crops = [x.crop(picture, SMALL) for x in faces[: limits.FACES]]
+        return Found(faces, [x.number for x in faces if x not in sitters], crops)
+
+    return _found.recall(visitor, (needed(photo), aligned, turn), search)
 
 
-def _prepare(visitor: str, photo: str, style: Style, frame: Any) -> tuple[Any, int]:
-    def cut() -> tuple[Any, int]:
-        prepared = style.pipeline.prepare(photo, frame=frame)
-        return prepared._replace(faces=prepared.faces[: limits.FACES]), len(prepared.faces)
+def _encode(visitor: str, photo: str, style: Style, framing: Framing) -> Encoded:
+    def encode() -> Encoded:
+        found = find(visitor, photo, style)
+        if framing.frame == "photo":  # which is never turned
+            faces = (find(visitor, photo, style, turn=False) if found.turned else found).faces[: limits.FACES]
+        elif not (faces := found.faces):
+            raise NoFaceError(NO_FACE)
+        return style.pipeline.encode([style.pipeline.prepare(photo, faces, **vars(framing))])[0]
 
-    return _prepared.recall(visitor, _key(photo, style, frame), cut)
+    reading = style.decoder.reader_fingerprint(), style.decoder.adapter is None  # a bare base reads photos untouched
+    return _encoded.recall(visitor, (needed(photo), framing, reading), encode)
 
 
-def faces(visitor: str, photo: str, style: Style) -> tuple[list[Image.Image], int]:
-    """Aligned crops of the largest faces, and how many faces there are in all."""
-    prepared, count = _prepare(visitor, photo, style, "face")
-    return [face.crop for face in prepared.faces], count
+def paint(visitor: str, photo: str, style: Style, framing: Framing, look: Look) -> Image.Image:
+    """The one face that `framing` names, or the whole photo."""
+    [[picture]] = style.pipeline.render([_encode(visitor, photo, style, framing)], look)
+    return picture
 
 
-def paint(
-    visitor: str, photo: str, style: Style, controls: Controls, second: Style | None = None, face: int | None = None
-) -> list[Pair]:
-    """Each face, only the one numbered `face` (from 1), or the whole picture. `second` is the style to blend with."""
-    frame, pipeline = controls.frame, style.pipeline
-    encoded = _encoded.recall(
-        visitor, _key(photo, style, frame), lambda: pipeline.encode([_prepare(visitor, photo, style, frame)[0]])[0]
-    )
-    if frame == "face" and face is not None:
-        one = slice(face - 1, face)
-        encoded = encoded._replace(
-            photo=encoded.photo._replace(faces=encoded.photo.faces[one]), faces=encoded.faces[one]
-        )
-    look = Look(
-        strength=controls.strength,
-        shape=controls.shape,
-        keep_colours=controls.keep_colours,
-        blend_with=second.decoder if second else None,
-        blend=controls.blend,
-    )
-    befores = [encoded.photo.scene] if frame == "photo" else [x.crop for x in encoded.photo.faces]
-    return [Pair(*pair) for pair in zip(befores, pipeline.render([encoded], look)[0], strict=True)]
+def compare(visitor: str, photo: str, style: Style, framing: Framing, look: Look = Look()) -> Pair:  # noqa: B008
+    return Pair(*(paint(visitor, photo, style, framing, x) for x in (Look(strength=0), look)))
 
 
 @cache
@@ -124,7 +145,7 @@ class Drawer:
         """The drawing of the face numbered `face` (from 1), and the code that it was drawn with."""
         other = None if second is None else self.code(visitor, second)
         code = self._pipeline.encode_reference(self.code(visitor, like), other, blend)
-        crop = faces(visitor, photo, self._style)[0][face - 1]
+        crop = find(visitor, photo, self._style).crop(face)
         return Pair(crop, self._pipeline.render([crop], code)[0]), code.tolist()
 
     def trace(self, drawing: Image.Image) -> bytes:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ctlgan_hub import Inversion
+from ctlgan_hub import Inversion, Look
 from ctlgan_hub.devices import choose_device
 from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.pretrained import VGG16
-from space import ZERO_GPU, painter
+from space import ZERO_GPU
 from space.lessons import Lessons
-from space.painter import Drawer, Pair
+from space.painter import Drawer
 from space.state import Controls
 from space.styles import Styles
 
@@ -31,7 +31,6 @@ class Services:
         if ZERO_GPU:
             Vgg(training.get("vgg", VGG16))  # or the first lesson would download it on its visitor's GPU time
 
-    def paint(self, visitor: str, photo: str, style: str, controls: Controls, face: int | None = None) -> list[Pair]:
-        """With styles by name."""
-        second = self.styles.find(visitor, controls.blend_with) if controls.blend_with else None
-        return painter.paint(visitor, photo, self.styles.find(visitor, style), controls, second, face)
+    def look(self, visitor: str, controls: Controls) -> Look:
+        second = self.styles.find(visitor, controls.blend_with).decoder if controls.blend_with else None
+        return Look(blend_with=second, **controls.model_dump(include=vars(Look()).keys() - {"blend_with"}))

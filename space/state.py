@@ -2,19 +2,26 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
+from ctlgan_hub.pipelines.framing import SMALLEST_SIZE, Frame
 from space import disk, limits
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, Field(max_length=1000)]
+Size = Annotated[int, Field(ge=SMALLEST_SIZE, le=limits.SIZE)]
+_BLANK_IS_NONE = BeforeValidator(lambda value: None if value == "" else value)
 REFERENCE = "reference"  # in place of a bank entry's name: the visitor's own drawing
 
 
 class Controls(BaseModel):
-    """How a portrait is painted. A new one also needs a line in `pick.html`, `api.stylize` and `painter.paint`."""
+    """How a portrait is painted. A new one also needs a line in `pick.html`, `api.stylize` and `Services.look`."""
 
-    frame: Literal["face", "photo"] = "face"
+    frame: Annotated[Frame | None, _BLANK_IS_NONE] = None
+    size: Annotated[Size | None, _BLANK_IS_NONE] = None
+    aspect: Text = "1:1"
+    background: Annotated[Text | None, _BLANK_IS_NONE] = None
+    keep_tone: Share | None = None
     strength: Share = 1
     keep_colours: bool = False
     shape: float = Field(default=1, ge=0, le=2)
@@ -61,7 +68,3 @@ class State(Controls, Teaching):
         except ValidationError as error:
             bad = {fault["loc"][0] for fault in error.errors()}
             return cls(**{name: value for name, value in stored.items() if name not in bad})
-
-    @property
-    def controls(self) -> Controls:
-        return Controls(**self.model_dump())

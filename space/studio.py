@@ -19,9 +19,10 @@ def build(app: Services) -> gr.Blocks:
     gr.set_static_paths([disk.EXAMPLES, disk.ARTWORKS])  # served from where they are, so that no sweep can take them
 
     def render(call: dict[str, Any], user: gr.OAuthProfile | None = None) -> dict[str, Any]:
-        view = View(app, State.read(call["state"]), WORK if call["work"] else 0)
+        view = View(app, State.read(call["state"]), WORK if call["work"] else 0, call["work"] == "full")
         html = view.html(user.username if user else "")
-        return {"html": html, "state": view.state.model_dump(), "missing": view.missing, "running": view.running}
+        missing = "small" if "small" in view.missing else "full" if view.missing else ""
+        return {"html": html, "state": view.state.model_dump(), "missing": missing, "running": view.running}
 
     def act(call: dict[str, Any], login: gr.OAuthToken | None = None) -> actions.Reply:
         return actions.act(app, State.read(call["state"]), call["name"], call["given"], login.token if login else "")

@@ -2,11 +2,12 @@
 
 Each picture is kept under the inputs that it was made from, so a page can show only what belongs to its state.
 A render shows what is ready and makes more while its time lasts. The browser asks again until nothing is missing.
+The full portrait is made last, and only by a render that is asked to, so that small pictures never wait for it.
 """
 
 import time
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -17,15 +18,19 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from ctlgan_hub import MOST_EXEMPLARS, CtlganError, read_picture
+from ctlgan_hub.pipelines.framing import Framing
 from space import artworks, disk, limits, painter
 from space.memory import Memory
-from space.painter import Style
+from space.painter import SMALL, Style
 from space.services import Services
 from space.state import REFERENCE, Controls, State
 from space.words import file_name, sentence
 
 PAGE = Path(__file__).with_name("page")
-TILE = 256
+SHOWN = 1024  # the page shows a larger result at this side
+SIZES = {512: "512 px", 2048: "2048 px", 3508: "3508 px (A4 print)", limits.SIZE: f"{limits.SIZE} px"}
+ASPECTS = {"1:1": "Square", "4:5": "4:5", "3:4": "3:4", "210:297": "A4", "2:3": "2:3", "9:16": "9:16", "3:2": "3:2"}
+NO_SITTER = "No face was found. Whole photo paints any picture, pets and landscapes too."
 _templates = Environment(loader=FileSystemLoader(PAGE), autoescape=True, undefined=StrictUndefined)
 
 
@@ -37,6 +42,7 @@ class Result:
     fact: Any = None
     error: str = ""
     pending: bool = False
+    rough: bool = False  # it stands in for a larger picture that is being made
 
     def picture(self) -> str:
         """The last file, for a download."""
@@ -52,15 +58,23 @@ def address(file: str | Path) -> str:
     return f"gradio_api/file={quote(str(file))}"
 
 
-def _small(picture: Image.Image, side: int = TILE) -> str:
+def _small(picture: Image.Image, side: int = SMALL) -> str:
     (picture := picture.copy()).thumbnail((side, side))
     return disk.save(picture, "small.jpg")
 
 
+def _attempt(make: Callable[[], Result]) -> Result:
+    try:
+        return make()
+    except Exception as error:
+        return Result(error=sentence(error))
+
+
 class View:
-    def __init__(self, app: Services, state: State, seconds: float) -> None:
-        """`seconds` is how long it may go on starting pictures."""
-        self.app, self.state, self.missing, self._deadline = app, state, False, time.monotonic() + seconds
+    def __init__(self, app: Services, state: State, seconds: float, full: bool = False) -> None:
+        """`seconds` is how long it may go on starting pictures, and `full` whether the full portrait is one of them."""
+        self.app, self.state, self._deadline, self._full = app, state, time.monotonic() + seconds, full
+        self.missing: set[str] = set()  # "small" and "full"
         self.lesson = app.lessons.latest(state.visitor)
         self.running = self.lesson is not None and self.lesson.running
         self.styles = app.styles.all(state.visitor)
@@ -84,7 +98,10 @@ class View:
                 state.notes["styles"] = ("error", f"{state.style} is no longer kept: teach it or open it again.")
             state.style = self.app.styles.first
         state.blend_with = state.blend_with if state.blend_with in self.styles.keys() - {state.style} else ""
-        state.frame = state.frame if self.traits.paints_scenes else "face"
+        state.frame = state.frame or "portrait"
+        state.aspect = state.aspect if state.aspect in ASPECTS else "1:1"
+        if not self.traits.paints_scenes:
+            state.frame, state.size = "face", None
         state.entry = state.entry if state.entry in self.entries else self.entries[0]
         state.blend_entry = state.blend_entry if state.blend_entry in set(self.entries) - {state.entry} else ""
 
@@ -100,30 +117,31 @@ class View:
             disk=disk,
             examples={name: str(disk.ARTWORKS / f"{name}.jpg") for name in artworks.CREDITS},
             credits=artworks.CREDITS,
+            sizes=SIZES,
+            aspects=ASPECTS,
             most_artworks=MOST_EXEMPLARS,
         )
 
-    def _result(self, key: Hashable, make: Callable[[], Result]) -> Result:
-        result = _results.get(self.state.visitor, key)
-        if result is not None and all(Path(file).exists() for file in result.files):
-            return result
-        if (left := self._deadline - time.monotonic()) <= 0 or not limits.painters.acquire(timeout=left):
-            self.missing = True
+    def _result(self, key: Hashable, make: Callable[[], Result], full: bool = False) -> Result:
+        visitor, places = self.state.visitor, limits.full_painters if full else limits.painters
+        if (result := _results.get(visitor, key)) is not None:
+            if all(Path(file).exists() for file in result.files):
+                return result
+            _results.forget(visitor, key)
+        left = 0 if full and not self._full else self._deadline - time.monotonic()
+        if left <= 0 or not places.acquire(timeout=left):
+            self.missing.add("full" if full else "small")
             return Result(pending=True)
         try:
-            result = make()
-        except Exception as error:
-            result = Result(error=sentence(error))
+            return _results.recall(visitor, key, partial(_attempt, make))
         finally:
-            limits.painters.release()
-        _results.put(self.state.visitor, key, result)
-        return result
+            places.release()
 
-    def _of_face(self, key: Hashable, make: Callable[[], Result]) -> Result:
+    def _of_face(self, key: Hashable, make: Callable[[], Result], full: bool = False) -> Result:
         """A result that shows the chosen face of the photo."""
-        return self._result((self.state.photo, self.state.face, key), make) if self.state.photo else Result()
+        return self._result((self.state.photo, self.state.face, key), make, full) if self.state.photo else Result()
 
-    def thumbnail(self, file: str, side: int = TILE) -> Result:
+    def thumbnail(self, file: str, side: int = SMALL) -> Result:
         """A browser cannot show every kind of upload as it is."""
         return self._result((file, side), lambda: Result((_small(read_picture(file), side),))) if file else Result()
 
@@ -132,28 +150,61 @@ class View:
         """The faces to choose from, and how many the photo has."""
 
         def make() -> Result:
-            crops, count = painter.faces(self.state.visitor, self.state.photo, self.app.styles.base)
-            return Result(tuple(map(_small, crops)), count)
+            found = painter.find(self.state.visitor, self.state.photo, self.app.styles.base)
+            return Result(tuple(map(_small, found.crops)), len(found.faces), "" if found.faces else painter.NO_FACE)
 
         return self._result((self.state.photo, "faces"), make) if self.state.photo else Result()
 
+    @property
+    def only_whole(self) -> bool:
+        """Whether the photo has no face, and can be painted whole."""
+        return self.faces.fact == 0 and self.traits.paints_scenes
+
+    @property
+    def has_people(self) -> bool:
+        """Whether `background` and `keep_tone` have anyone to work on."""
+        return self.traits.faces and self.faces.fact != 0
+
     def portrait(self) -> Result:
-        """Before and after."""
+        """The full portrait or, until that is ready, a quick small one."""
+        if self.only_whole and self.state.frame != "photo":
+            return Result(error=NO_SITTER)
+        full = self.full_portrait()
+        if not full.pending or not self.traits.paints_scenes or (self.state.size or SHOWN) <= SMALL:
+            return full
+        return replace(quick := self._portrait(SMALL, full=False), rough=bool(quick.files))
+
+    def full_portrait(self) -> Result:
+        return self._portrait(self.state.size, full=True)
+
+    def _portrait(self, size: int | None, full: bool) -> Result:
+        """Before, after, and the file to download. The fact is that file's width, height and mode."""
         state, names = self.state, [x for x in (self.state.style, self.state.blend_with) if x]
+        face = None if state.frame == "photo" else state.face
+        framing = Framing(state.frame, size, state.aspect if state.frame == "portrait" else "1:1", face)
+        controls = Controls(**state.model_dump() | ({} if self.has_people else {"background": None, "keep_tone": None}))
 
         def make() -> Result:
-            [(before, after)] = self.app.paint(state.visitor, state.photo, state.style, state.controls, state.face)
-            name = file_name(state.photo, "-".join(names), face=1 if state.frame == "photo" else state.face)
-            return Result((disk.save(before, "before.jpg"), disk.save(after, name)))
+            look = self.app.look(state.visitor, controls)
+            before, after = painter.compare(state.visitor, state.photo, self.styles[state.style], framing, look)
+            name, fact = file_name(state.photo, "-".join(names), face=face or 1), (*after.size, after.mode)
+            shown = file = disk.save(after, name)
+            if max(after.size) > SHOWN:
+                after.thumbnail((SHOWN, SHOWN))
+                shown = disk.save(after, "after.png")
+            return Result((_small(before, SHOWN), shown, file), fact)
 
-        return self._of_face((*(self.styles[x].key for x in names), state.controls.model_dump_json()), make)
+        chosen = controls.model_dump_json(exclude={"frame", "size", "aspect"})
+        return self._of_face((*(self.styles[x].key for x in names), framing, chosen), make, full)
 
     def tile(self, style: Style) -> Result:
         return self._of_face(style.key, partial(self._plain_portrait, style))
 
     def _plain_portrait(self, style: Style) -> Result:
         state = self.state
-        [pair] = painter.paint(state.visitor, state.photo, style, Controls(frame="face"), face=state.face)
+        whole = self.traits.paints_scenes and not painter.find(state.visitor, state.photo, style).faces
+        framing = Framing("photo", SMALL) if whole else style.small_face(state.face)
+        pair = painter.compare(state.visitor, state.photo, style, framing)
         return Result(tuple(disk.save(picture, "tile.jpg") for picture in pair))
 
     def preview(self) -> Result:
@@ -163,6 +214,8 @@ class View:
             return self._of_face(key, lambda: self._plain_portrait(self.app.styles.on_base(report.decoder())))
         if self.lesson and self.lesson.name in self.styles:
             return self.tile(self.styles[self.lesson.name])
+        if self.only_whole:
+            return self.thumbnail(self.state.photo, SHOWN)
         return Result(self.faces.files[self.state.face - 1 :][:1], None, self.faces.error, self.faces.pending)
 
     def crop(self, file: str) -> Result:

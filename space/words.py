@@ -9,7 +9,7 @@ import gradio as gr
 from gradio.utils import get_upload_folder
 from pydantic import ValidationError
 
-from ctlgan_hub import CtlganError, NoFaceError
+from ctlgan_hub import CtlganError
 
 _OUR_WORDS = {"exemplar": "artwork", "Decoder": "style", "decoder": "style"}
 _JOINERS = "\u200c\u200d"  # part of the spelling in Persian and Indian scripts
@@ -17,8 +17,6 @@ _JOINERS = "\u200c\u200d"  # part of the spelling in Persian and Indian scripts
 
 def sentence(error: Exception) -> str:
     """What the visitor can fix, with none of the server's paths. Any other error goes to the log."""
-    if isinstance(error, NoFaceError):
-        return "No face was found. Try a photo with a larger, upright face."
     if isinstance(error, gr.Error):  # from ZeroGPU, such as a quota that is used up
         return str(error.message)
     if isinstance(error, ValidationError):

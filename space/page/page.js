@@ -4,6 +4,7 @@
 //   data-set    a button that changes the state
 //   data-act    a button, form or file input that calls that method of actions.py
 //   data-place  the part of the page whose note a change clears, and in which an action leaves one
+//   data-usual  what an input shows while its value in the state is null
 //   data-of     a picture that stays, while its successor is made, only if this is the same for both
 
 const KEY = "ctlgan-studio";
@@ -45,14 +46,17 @@ function update(changes, changed = []) {
   for (const place of changed) delete state.notes[place];
   state = { ...state, ...changes };
   version++;
+  clearTimeout(timer);
   store();
   main.ariaBusy = true;
-  render(false);
-  render(true);
+  render("");
+  render("small");
 }
 
-// The render. One call shows at once what is ready, while another works on what is missing.
+// The render. One call shows at once what is ready, another works on the small pictures that are missing, and a third
+// on the full portrait. That starts once the controls have been still for a moment.
 
+const STILL = 150; // ms
 const asking = new Set();
 let timer;
 
@@ -63,11 +67,12 @@ async function render(work) {
   const page = await server.render({ state, work }).catch(() => {});
   asking.delete(work);
   root.querySelector("#offline").hidden = Boolean(page?.html);
-  if (page?.html && asked !== version) return render(work);
+  if (page?.html && asked !== version) return render(work && "small");
   if (page?.html) show(page);
   clearTimeout(timer);
-  if (page?.missing) render(true);
-  else if (!page?.html || page.running) timer = setTimeout(render, 1000, true);
+  if (page?.missing === "small") render("small");
+  else if (page?.missing) timer = setTimeout(render, STILL, "full");
+  else if (!page?.html || page.running) timer = setTimeout(render, 1000, "small");
 }
 
 function show(page) {
@@ -77,13 +82,13 @@ function show(page) {
   fresh.innerHTML = page.html;
   morph(main, fresh.content);
   for (const input of all("[name]:not(form *)")) {
-    const value = state[input.name];
+    const value = state[input.name] ?? input.dataset.usual ?? "";
     if (input.type === "radio") input.checked = input.value === String(value);
     else if (input.type === "checkbox") input.checked = value;
     else if (input.value !== String(value)) input.value = value;
   }
   for (const divider of all(".divider")) divider.value = parseInt(getComputedStyle(main).getPropertyValue("--divider"));
-  main.ariaBusy = page.missing;
+  main.ariaBusy = Boolean(page.missing);
   showBusy();
 }
 
@@ -95,7 +100,7 @@ function morph(parent, wanted) {
     if (!old) return parent.append(fresh);
     if (old.nodeName !== fresh.nodeName || old.id !== fresh.id) return old.replaceWith(fresh);
     if (!old.attributes) return (old.data = fresh.data);
-    const kept = ["open", fresh.dataset.of && fresh.dataset.of === old.dataset.of && "src"];
+    const kept = fresh.dataset.of && fresh.dataset.of === old.dataset.of ? ["src", "style"] : ["open"];
     for (const name of old.getAttributeNames()) {
       if (!fresh.hasAttribute(name) && !kept.includes(name)) old.removeAttribute(name);
     }
@@ -178,7 +183,9 @@ async function sheet(tiles) {
   pen.fillStyle = "black";
   for (const [index, [caption, address]] of tiles.entries()) {
     const [left, top] = [(index % columns) * side, Math.floor(index / columns) * row];
-    pen.drawImage(await createImageBitmap(await fetched(address)), left, top, side, side);
+    const picture = await createImageBitmap(await fetched(address));
+    const [width, height] = [picture.width, picture.height].map((x) => (x * side) / Math.max(picture.width, picture.height));
+    pen.drawImage(picture, left + (side - width) / 2, top + (side - height) / 2, width, height);
     pen.fillText(caption, left + side / 2, top + side + 23, side - 8);
   }
   return canvas.convertToBlob();
@@ -220,7 +227,7 @@ root.addEventListener("input", ({ target }) => {
     main.style.setProperty("--divider", `${target.value}%`);
   } else if (target.matches("[name]:not(form *)")) {
     const value = target.type === "checkbox" ? target.checked : target.value;
-    update({ [target.name]: typeof state[target.name] === "number" ? Number(value) : value }, places(target));
+    update({ [target.name]: value && typeof state[target.name] === "number" ? Number(value) : value }, places(target));
   }
 });
 
@@ -252,6 +259,6 @@ function receive(event, files, node) {
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => receive(event, event.dataTransfer.files, event.composedPath()[0]));
 document.addEventListener("paste", (event) => receive(event, event.clipboardData.files, all("[data-drop]:hover").pop()));
-document.addEventListener("visibilitychange", () => document.hidden || render(true));
+document.addEventListener("visibilitychange", () => document.hidden || render("small"));
 
 update({});
