@@ -18,7 +18,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from ctlgan_hub import MOST_EXEMPLARS, CtlganError, read_picture
-from ctlgan_hub.pipelines.framing import Framing
+from ctlgan_hub.pipelines.framing import USUAL_SIZE, Framing
 from space import artworks, disk, limits, painter
 from space.memory import Memory
 from space.painter import SMALL, Style
@@ -28,7 +28,7 @@ from space.words import file_name, sentence
 
 PAGE = Path(__file__).with_name("page")
 SHOWN = 1024  # the page shows a larger result at this side
-SIZES = {512: "512 px", 2048: "2048 px", 3508: "3508 px (A4 print)", limits.SIZE: f"{limits.SIZE} px"}
+SIZES = {512: "", USUAL_SIZE: "", 2048: "", 3508: " (A4 print)", limits.SIZE: ""}
 ASPECTS = {"1:1": "Square", "4:5": "4:5", "3:4": "3:4", "210:297": "A4", "2:3": "2:3", "9:16": "9:16", "3:2": "3:2"}
 NO_SITTER = "No face was found. Whole photo paints any picture, pets and landscapes too."
 _templates = Environment(loader=FileSystemLoader(PAGE), autoescape=True, undefined=StrictUndefined)
@@ -100,6 +100,7 @@ class View:
         state.blend_with = state.blend_with if state.blend_with in self.styles.keys() - {state.style} else ""
         state.frame = state.frame or "portrait"
         state.aspect = state.aspect if state.aspect in ASPECTS else "1:1"
+        state.size = None if state.size == USUAL_SIZE and state.frame != "photo" else state.size
         if not self.traits.paints_scenes:
             state.frame, state.size = "face", None
         state.entry = state.entry if state.entry in self.entries else self.entries[0]
@@ -117,7 +118,6 @@ class View:
             disk=disk,
             examples={name: str(disk.ARTWORKS / f"{name}.jpg") for name in artworks.CREDITS},
             credits=artworks.CREDITS,
-            sizes=SIZES,
             aspects=ASPECTS,
             most_artworks=MOST_EXEMPLARS,
         )
@@ -165,12 +165,21 @@ class View:
         """Whether `background` and `keep_tone` have anyone to work on."""
         return self.traits.faces and self.faces.fact != 0
 
+    @property
+    def sizes(self) -> dict[int | str, str]:
+        """The menu, in which "" is the frame's default."""
+        offered = sorted({*SIZES, self.state.size or USUAL_SIZE})
+        names = {size: f"{size} px{SIZES.get(size, '')}" for size in offered}
+        if self.state.frame == "photo":
+            return dict([("", "The photo's own"), *names.items()])
+        return {"" if size == USUAL_SIZE else size: name for size, name in names.items()}
+
     def portrait(self) -> Result:
         """The full portrait or, until that is ready, a quick small one."""
         if self.only_whole and self.state.frame != "photo":
             return Result(error=NO_SITTER)
         full = self.full_portrait()
-        if not full.pending or not self.traits.paints_scenes or (self.state.size or SHOWN) <= SMALL:
+        if not full.pending or not self.traits.paints_scenes or (self.state.size or USUAL_SIZE) <= SMALL:
             return full
         return replace(quick := self._portrait(SMALL, full=False), rough=bool(quick.files))
 

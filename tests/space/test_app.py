@@ -2,7 +2,8 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -10,15 +11,18 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 
-from ctlgan_hub import Decoder, DrawingPipeline, Encoder, PortraitPipeline, built_in_styles, load_style
-from space import painter
+from ctlgan_hub import Decoder, DrawingPipeline, Encoder, Look, PortraitPipeline, built_in_styles, load_style
+from ctlgan_hub.faces import sitters
+from ctlgan_hub.pipelines.framing import Framing
+from space import limits, painter
 from space.disk import EXAMPLES
-from space.state import Controls
 from tests.support import FIXTURES
 from tests.support.hub_server import hub  # noqa: F401
 
 PHOTO, ARTWORK = EXAMPLES / "astronaut.jpg", EXAMPLES / "grace_hopper.jpg"
 FIXTURE = FIXTURES / "style_v1"
+SMALL = {"frame": "face", "size": 256}  # the quickest to paint
+painting = cache(PortraitPipeline.from_style)
 
 
 @pytest.fixture(scope="module")
@@ -46,11 +50,12 @@ def pixels(picture):
 
 
 def paint(client, file=PHOTO, style="sketch", **controls):
-    return [pixels(x["image"]) for x in client.predict(handle_file(file), style, **controls, api_name="/stylize")]
+    results = client.predict(handle_file(file), style, **SMALL | controls, api_name="/stylize")
+    return [pixels(x["image"]) for x in results]
 
 
 def expected(file=PHOTO, style="sketch", **controls):
-    return [pixels(x) for x in PortraitPipeline.from_style(style)(file, **{"frame": "face"} | controls).images]
+    return [pixels(x) for x in painting(style)(file, **SMALL | controls).images]
 
 
 def test_each_job_is_a_named_endpoint_with_an_example(client):
@@ -58,17 +63,54 @@ def test_each_job_is_a_named_endpoint_with_an_example(client):
     assert names == set(re.findall(r'api_name="(/\w+)"', (EXAMPLES.parents[1] / "docs/app.md").read_text()))
 
 
-@pytest.mark.parametrize("name", ["me.png", "me.HEIC"])
-def test_the_page_paints_what_the_pipeline_does(client, astronaut, tmp_path, name):
-    astronaut.save(tmp_path / name)
-    [result] = client.predict(handle_file(tmp_path / name), "sketch", "face", 1, False, api_name="/stylize")
-    assert [pixels(result["image"])] == expected(tmp_path / name)
+def test_the_defaults_are_the_pipelines(client):
+    [result] = client.predict(handle_file(PHOTO), api_name="/stylize")
+    assert pixels(result["image"]) == pixels(painting("sketch")(PHOTO).images[0])
+    assert Image.open(result["image"]).size == (1024, 1024)
+
+
+def test_new_arguments_come_after_the_released_ones(client, astronaut, tmp_path):
+    astronaut.save(file := tmp_path / "me.HEIC")
+    released = {"frame": "portrait", "strength": 0.9, "keep_colours": False, "shape": 1, "blend_with": "cartoon"}
+    new = {"size": 96, "aspect": "3:4", "face": 1, "background": "transparent", "keep_tone": 0.5}
+    controls = released | {"blend": 0.2} | new
+    [result] = client.predict(handle_file(file), "renoir", *controls.values(), api_name="/stylize")
+    assert [pixels(result["image"])] == expected(file, "renoir", **controls)
+    assert paint(client, background="teal", keep_tone=0) == expected(background="teal", keep_tone=0)
+
+
+def test_files_are_numbered_by_face_and_a_passer_by_is_named(client, street, monkeypatch):
+    def ask(**controls):
+        results = client.predict(handle_file(street), size=64, **controls, api_name="/stylize")
+        return {Path(x["image"]).name: x["caption"] for x in results}
+
+    first, second = "street-sketch.png", "street-2-sketch.png"
+    assert ask() == {first: 'Face 1 of 2. Left out as passing by: face 2. face="all" paints everyone.'}
+    assert ask(face="all") == ask(frame="face") == {first: "Face 1 of 2.", second: "Face 2 of 2."}
+    assert ask(face=2) == {second: "Face 2 of 2."}
+    assert paint(client, street, face=2) == expected(street, face=2)
+    monkeypatch.setattr(limits, "FACES", 1)
+    assert ask(face="all") == {first: "Face 1 of 2. Only the 1 largest are painted: ask for another by its number."}
+
+
+def test_a_whole_photo_needs_no_face_and_is_never_turned(client, astronaut, tmp_path):
+    Image.radial_gradient("L").resize((192, 64)).save(tmp_path / "sky.png")
+    astronaut.crop((130, 0, 330, 512)).rotate(90, expand=True).save(tmp_path / "sideways.png")
+    for file in tmp_path.glob("*.png"):
+        assert paint(client, file, frame="photo") == expected(file, frame="photo")
+    assert paint(client, tmp_path / "sideways.png") == expected(tmp_path / "sideways.png")
+
+
+def test_a_size_past_the_limit_is_refused_while_every_painter_is_busy(client, monkeypatch):
+    monkeypatch.setattr(limits, "turn", None)
+    with pytest.raises(AppError, match="size: Input should be less than or equal to 4096"):
+        paint(client, size=4097)
 
 
 def test_controls_and_styles_do_not_encode_the_photo_again(visit, monkeypatch):
     controls = {"strength": 0.7, "keep_colours": True, "shape": 0.5, "blend_with": "van-gogh", "blend": 0.3}
+    controls |= {"background": "white", "keep_tone": 0.4}
     wanted, client = expected(**controls), visit()
-    assert paint(client, frame="photo") == expected(frame="photo")
     paint(client)
     monkeypatch.setattr(Encoder, "forward", None)
     assert paint(client, **controls) == wanted
@@ -83,13 +125,14 @@ def counted(monkeypatch, owner, name):
     return calls
 
 
-def test_a_photo_that_every_tab_asks_for_at_once_is_read_and_encoded_once(services, monkeypatch):
-    style, names = services.styles.base, ("prepare", "encode", "__init__")
-    calls = [counted(monkeypatch, PortraitPipeline, name) for name in names]
+def test_a_photo_is_searched_once_and_encoded_once_for_each_framing(services, monkeypatch):
+    style, searches = services.styles.base, counted(monkeypatch, sitters, "find_landmarks")
+    calls = [counted(monkeypatch, PortraitPipeline, name) for name in ("encode", "__init__")]
+    framings = [style.small_face(), Framing("portrait", 64, face=1), Framing("photo", 64)]
+    jobs = [partial(painter.paint, framing=x, look=Look(strength=0)) for x in framings for _ in range(2)]
     with ThreadPoolExecutor(3) as pool:
-        painting = partial(painter.paint, controls=Controls(frame="face"))
-        list(pool.map(lambda job: job("zoe", str(PHOTO), style), [painting, painter.faces, painting]))
-    assert list(map(len, calls)) == [1, 1, 0]
+        list(pool.map(lambda job: job("zoe", str(PHOTO), style), [painter.find, *jobs]))
+    assert list(map(len, [searches, *calls])) == [1, 3, 0]
 
 
 def test_drawing_encodes_no_face_and_reads_a_reference_once(visit, monkeypatch):
@@ -121,7 +164,8 @@ def test_bad_input_gets_a_sentence_without_the_servers_paths(client, tmp_path):
     photo, wall, notes = (handle_file(x) for x in (PHOTO, tmp_path / "wall.png", tmp_path / "notes.jpg"))
     for endpoint, inputs, sentence in [
         ("stylize", [None], "Add a photo first"),
-        ("stylize", [wall], "No face was found"),
+        ("stylize", [wall], 'No face was found.*frame="photo"'),
+        ("draw", [wall], r"No face was found\. Try a photo with a larger face\.$"),
         ("stylize", [notes], r"^notes\.jpg is empty, damaged"),
         ("stylize", [photo, str(FIXTURE)], "You have no style called '"),
         ("stylize", [handle_file(tmp_path / "huge.png")], "over the limit of 100 megapixels"),
@@ -135,6 +179,16 @@ def test_bad_input_gets_a_sentence_without_the_servers_paths(client, tmp_path):
     ]:
         with pytest.raises(AppError, match=sentence):
             client.predict(*inputs, api_name=f"/{endpoint}")
+    for controls, sentence in [
+        ({"face": 2}, r"^astronaut\.jpg has no face 2: found 1"),
+        ({"face": "²"}, "Face must be 'all' or a face's number"),
+        ({"size": 0}, "greater than or equal to 16"),
+        ({"aspect": "3:4"}, "is for the portrait frame"),
+        ({"background": "plaid"}, "Background must be 'transparent' or a colour"),
+        ({"keep_tone": 2}, "keep_tone: Input should be less than or equal to 1"),
+    ]:
+        with pytest.raises(AppError, match=sentence):
+            paint(client, **controls)
 
 
 def test_eight_visitors_get_their_own_results_while_one_of_them_trains(visit, services, astronaut, tmp_path):

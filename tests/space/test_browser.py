@@ -1,7 +1,9 @@
 """The page, in Chromium."""
 
+import json
 import logging
 import os
+import re
 import shutil
 import threading
 from functools import cache
@@ -20,13 +22,15 @@ from tests.support.hub_server import hub  # noqa: F401
 PHOTO, OTHER = disk.EXAMPLES / "astronaut.jpg", disk.EXAMPLES / "grace_hopper.jpg"
 ARTWORK = disk.ARTWORKS / "vermeer.jpg"
 PORTRAIT, LESSON, DRAWING = (f"#{name} .after" for name in ("portrait", "lesson", "drawing"))
+QUICKEST = {"frame": "face", "size": 256}
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 painting, drawing = cache(PortraitPipeline.from_style), cache(DrawingPipeline.from_pretrained)
 
 
-def painted(photo, style="sketch", face=1, frame="face", **controls):
-    return painting(style)(photo, frame=frame, **controls).images[face - 1]
+@cache
+def painted(photo, style="sketch", **controls):
+    return painting(style)(photo, **QUICKEST | controls).images[0]
 
 
 def drawn(photo, reference=0, face=1, **controls):
@@ -43,10 +47,8 @@ def browser(served):
 
 @pytest.fixture(scope="module")
 def profile(browser):
-    """Its cache makes a page open sooner, and each of its pages starts with nothing stored."""
-    context = browser.new_context()
-    context.add_init_script("if (location.port && !sessionStorage.seen) sessionStorage.seen = 1, localStorage.clear()")
-    return context
+    """Its cache makes a page open sooner."""
+    return browser.new_context()
 
 
 @pytest.fixture
@@ -54,8 +56,10 @@ def arrive(browser, profile, served, tmp_path, caplog):
     """Each call is a new visitor. No page may ask another address for anything, and neither side may log an error."""
     pages, faults = [], []
 
-    def open_page(**options):
+    def open_page(stored=QUICKEST, **options):
         pages.append(page := browser.new_page(**options) if options else profile.new_page())
+        start = f"sessionStorage.seen = 1, localStorage['ctlgan-studio'] = '{json.dumps({'notes': {}} | stored)}'"
+        page.add_init_script(f"if (location.port && !sessionStorage.seen) {start}")
         page.set_default_timeout(1000 * PATIENCE)
         page.on("request", lambda x: served.local_url in x.url or x.url.startswith("data:") or faults.append(x.url))
         page.on("pageerror", lambda error: faults.append(error))
@@ -97,10 +101,13 @@ def hold(monkeypatch, owner, name, when):
 
 def test_controls_paint_what_the_pipeline_does_and_hide_when_they_would_do_nothing(me):
     me.sees(PORTRAIT, painted(PHOTO))
-    expect(me.find("[name=shape]:visible, [name=blend]:visible, #faces:visible")).to_have_count(0)
+    me.more()
+    expect(me.find("[name=shape]:visible, [name=blend]:visible, [name=aspect]:visible, #faces:visible")).to_have_count(
+        0
+    )
     me.button("Example: grace hopper").click()
     me.choose(style="van-gogh")
-    me.page.get_by_label("Keep my colours").check()
+    me.page.get_by_label("Only the photo's colours").check()
     me.page.get_by_label("Strength").fill("0.8")
     me.find("[name=blend_with]").select_option("renoir")
     me.page.get_by_label("Share of renoir").fill("0.3")
@@ -134,6 +141,7 @@ def test_teach_says_what_is_wrong_and_can_be_pressed_again(me, lessons_asked, tm
 
 def test_work_survives_a_reload_a_dropped_connection_and_a_trip_to_another_page(me, arrive, served, lessons_asked):
     me.upload("photo", OTHER)
+    me.more()
     me.page.get_by_label("Strength").fill("0.8")
     me.teach(ARTWORK, "mine")
     me.page.reload()
@@ -154,18 +162,23 @@ def test_work_survives_a_reload_a_dropped_connection_and_a_trip_to_another_page(
     expect(stranger.find("[value=mine], #own li")).to_have_count(0)
 
 
-def test_a_slow_portrait_of_the_last_photo_is_never_shown_or_downloaded(me, monkeypatch):
-    me.settle()
-    reached, released = hold(monkeypatch, painter, "paint", lambda *given, **_: given[3].frame == "photo")
-    me.choose(frame="photo")
+def test_a_quick_portrait_comes_first_and_a_slow_one_of_the_last_photo_is_never_shown(arrive, monkeypatch):
+    reached, released = hold(monkeypatch, painter, "compare", lambda *given: given[3].size is None)
+    me, full = arrive({}), {"frame": "portrait", "size": None}
     me.until(reached.is_set)
-    expect(me.find("#portrait")).to_have_attribute("aria-busy", "true")
+    assert not difference(me.shown(PORTRAIT), painted(PHOTO, frame="portrait"))
+    expect(me.find("#portrait[data-rough]")).to_contain_text("Adding detail")
     me.button("Example: grace hopper").click()
-    assert not me.shown(PORTRAIT)
-    released.set()
-    me.until(lambda: me.shown(PORTRAIT))
-    assert not difference(me.shown(PORTRAIT), wanted := painted(OTHER, frame="photo"))
-    assert not difference(Image.open(me.download("Download PNG")), wanted)
+    me.watch(PORTRAIT)
+    me.sees(PORTRAIT, quick := painted(OTHER, frame="portrait"))  # while the first is still held
+    with me.page.expect_download() as started:
+        me.button("Download PNG").click()
+        expect(me.button("Download PNG")).to_have_attribute("aria-busy", "true")
+        released.set()
+    wanted = painted(OTHER, **full)
+    assert (file := Image.open(started.value.path())).size == (1024, 1024) and not difference(file, wanted)
+    me.settle()
+    assert [x.tobytes() for x in me.watched()] == [quick.tobytes(), wanted.tobytes()]
 
     reached.clear(), released.clear()
     me.choose(style="renoir")
@@ -175,6 +188,39 @@ def test_a_slow_portrait_of_the_last_photo_is_never_shown_or_downloaded(me, monk
     me.settle()
     expect(me.find("#pick img[src]")).to_have_count(0)
     expect(me.button("Download PNG")).to_be_disabled()
+
+
+def test_frame_size_background_and_colouring(me, services, monkeypatch):
+    monkeypatch.setattr("ctlgan_hub.pipelines.look.default_tone", lambda style: 0.25 if style is renoir else 1)
+    renoir, colouring = services.styles.shared["renoir"].decoder, me.page.get_by_label("My own colouring")
+    me.choose(frame="portrait", style="renoir", background="transparent")
+    me.page.get_by_label("Aspect").select_option("3:4")
+    expect(colouring).to_have_value("0.25")
+    controls = {"frame": "portrait", "aspect": "3:4", "keep_tone": 0.25}
+    me.sees(PORTRAIT, painted(PHOTO, "renoir", background="transparent", **controls))
+    assert me.shown(PORTRAIT).mode == "RGBA"
+    expect(me.find(PORTRAIT)).to_have_css("background-image", re.compile("conic"))
+    colouring.fill("0.5")
+    me.choose(style="cartoon", background="#ffffff")
+    me.page.get_by_label("Colour of the background").fill("#008080")
+    me.page.get_by_label("Size").select_option("512")
+    controls |= {"keep_tone": 0.5, "size": 512, "background": "#008080"}
+    me.sees(PORTRAIT, painted(PHOTO, "cartoon", **controls))
+    expect(me.find(PORTRAIT)).to_have_css("background-image", "none")
+    me.button("Reset").click()
+    expect(colouring).to_have_value("1")
+
+
+def test_a_photo_with_no_face_can_be_painted_whole(me, tmp_path):
+    Image.radial_gradient("L").resize((512, 32)).save(sky := tmp_path / "sky.png")
+    me.choose(background="transparent")
+    me.upload("photo", sky)
+    expect(me.find("#portrait")).to_contain_text("No face was found. Whole photo paints any picture")
+    me.button("Paint the whole photo").click()
+    me.sees(PORTRAIT, painted(sky, frame="photo"))
+    expect(me.find("[name=background]:visible, #colouring:visible, #whole:visible")).to_have_count(0)
+    assert me.download("Every style").name == "sky-every-style.png"
+    assert me.shown("[value=cartoon] + img").size == (256, 16)
 
 
 def test_a_reference_and_at_once_a_photo_give_the_new_persons_png_and_svg(me, monkeypatch, tmp_path):
@@ -221,19 +267,18 @@ def test_each_of_a_visitors_styles_can_be_downloaded_pushed_and_deleted(me, hub,
     me.sees(PORTRAIT, painted(PHOTO, "renoir"))
 
 
-def test_one_chooser_picks_the_face_for_every_tab(me, astronaut, hopper, tmp_path):
-    both, crowd = Image.new("RGB", (1024, 512)), Image.new("RGB", (700, 200))
-    both.paste(astronaut), both.paste(hopper, (512, 0))
+def test_one_chooser_picks_the_face_for_every_tab_even_a_passer_bys(me, astronaut, street, tmp_path):
+    photo, crowd = street, Image.new("RGB", (700, 200))
     for n in range(14):
         crowd.paste(astronaut.crop((135, 20, 315, 200)).resize((100, 100)), (n % 7 * 100, n // 7 * 100))
-    both.save(photo := tmp_path / "both.png"), crowd.save(tmp_path / "crowd.png")
+    crowd.save(tmp_path / "crowd.png")
     me.upload("photo", photo)
-    me.choose(face=2)
-    me.sees(PORTRAIT, painted(photo, face=2))
+    me.choose(face=2, frame="portrait")
+    me.sees(PORTRAIT, painted(photo, face=2, frame="portrait"))
     me.sees("[value=cartoon] + img", cartoon := painted(photo, "cartoon", face=2))
     sheet = me.download("Every style")
     assert (
-        sheet.name == "both-2-every-style.png" and difference(Image.open(sheet).crop((256, 0, 512, 256)), cartoon) < 3
+        sheet.name == "street-2-every-style.png" and difference(Image.open(sheet).crop((256, 0, 512, 256)), cartoon) < 3
     )
     me.choose(tab="teach")
     me.sees(LESSON, drawing().prepare(photo)[1])
@@ -274,10 +319,9 @@ def test_a_bad_or_expired_photo_is_explained_beside_it(me, tmp_path):
     let_files_expire()
     me.button("Download PNG").click()
     expect(me.find("#download-note")).to_contain_text("deleted after 15 minutes: add it again")
-    Image.new("RGB", (200, 200), "teal").save(tmp_path / "wall.png")
-    me.upload("photo", tmp_path / "wall.png")
-    expect(me.find("#portrait")).to_contain_text("No face was found")
-    expect(me.find("#pick img[src], .note:visible")).to_have_count(0)
+    me.upload("photo", PHOTO)
+    me.sees(PORTRAIT, painted(PHOTO))
+    expect(me.find(".note:visible")).to_have_count(0)
 
 
 def test_a_lesson_can_be_stopped_in_the_line_and_follows_the_photo(me, services, lessons_asked):
@@ -340,10 +384,11 @@ def test_the_eyes_of_an_artwork_can_be_marked(me, lessons_asked, tmp_path):
 
 
 def test_the_camera_gives_a_photo(me):
+    me.choose(tab="draw")
     me.button("Use the camera").click()
     me.until(lambda: me.find("video").evaluate("video => video.readyState > 1"))
     me.button("Take the photo").click()
-    expect(me.find("#portrait")).to_contain_text("No face was found")  # in Chromium's test pattern
+    expect(me.find("#drawing")).to_contain_text("No face was found")  # in Chromium's test pattern
     assert me.find("video").evaluate("video => !video.srcObject.active")
 
 
@@ -358,7 +403,7 @@ def test_on_a_phone_a_swipe_scrolls_and_the_portrait_stays_in_sight(arrive):
         device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
     device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     me.until(lambda: me.page.evaluate("scrollY") > 100)
-    me.page.get_by_label("Keep my colours").evaluate("box => box.scrollIntoView({block: 'end'})")
-    for part in (me.find("#portrait"), me.page.get_by_label("Strength")):
+    me.page.get_by_label("My own colouring").evaluate("box => box.scrollIntoView({block: 'end'})")
+    for part in (me.find("#portrait"), me.page.get_by_label("Size")):
         expect(part).to_be_in_viewport(ratio=0.99)
     assert me.page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from ctlgan_hub import CtlganError, Decoder, ModelError, load_style
-from space import disk, limits
+from ctlgan_hub import CtlganError, Decoder, Look, ModelError, load_style
+from ctlgan_hub.pipelines.framing import Framing
+from ctlgan_hub.styles.load import load_base
+from space import disk, limits, painter
 from space.memory import Memory
 from space.services import Services
 from space.state import State, Teaching
@@ -53,7 +55,7 @@ def test_a_state_cannot_name_a_file_that_is_not_an_upload_or_an_example(services
 @pytest.mark.usefixtures("served")
 @given(st.dictionaries(st.sampled_from(sorted(State.model_fields)), st.none() | st.integers(-1, 20) | st.text()))
 def test_whatever_a_browser_has_stored_renders_as_text(services, stored):
-    notes = {"photo": ("error", "<script>")}
+    notes = {"download": ("error", "<script>")}
     html = View(services, State.read(stored | {"visitor": VISITOR, "notes": notes}), 0).html()
     assert "&lt;script&gt;" in html and "<script>" not in html
 
@@ -64,9 +66,31 @@ def test_a_base_without_an_encoder_or_faces_hashes_nothing_and_hides_what_it_lac
     app = Services(str(tmp_path), inversion=SimpleNamespace())
     monkeypatch.setattr(app.styles.base.pipeline, "inversion", lambda *_: app.styles.base.decoder.constant[:, :, 0, 0])
     monkeypatch.setattr(Decoder, "fingerprint", None)
-    view = View(app, State(visitor="page-" + "1" * 32, frame="photo"), 60)
+    view = View(app, State(visitor="page-" + "1" * 32, frame="photo", size=512), 60, full=True)
     assert view.portrait().files and view.crop(PHOTO).files and view.crop(PHOTO).fact is None
-    assert 'aria-label="Frame" hidden' in view.html()
+    assert view.portrait().fact == (32, 32, "RGB")
+    for hidden in ('aria-label="Frame"', 'aria-label="Background"', 'class="pair wide"', 'id="colouring"'):
+        assert f"{hidden} hidden" in view.html()
+
+
+@pytest.mark.usefixtures("served")
+def test_small_pictures_never_wait_for_full_ones_and_a_print_is_shown_smaller(services, monkeypatch):
+    state = State(visitor="page-" + "2" * 32, size=1100, aspect="9:16")
+    with monkeypatch.context() as patch:
+        patch.setattr(limits, "full_painters", threading.Semaphore(0))
+        quick = (view := View(services, state, 60)).portrait()
+        assert quick.rough and quick.fact[:2] == (144, 256) and view.missing == {"full"}
+        assert View(services, state, 0.01, full=True).portrait() == quick
+    full = View(services, state, 60, full=True).portrait()
+    assert not full.rough and [Image.open(x).height for x in full.files] == [1024, 1024, 1100]
+
+
+def test_a_bare_base_and_a_style_do_not_share_an_encoded_photo(services):
+    bare = services.styles.on_base(load_base()[1])
+    framing = Framing("portrait", 64, face=1)
+    for style in (bare, services.styles.base):
+        picture = painter.paint("ida", PHOTO, style, framing, Look())
+        assert picture == style.pipeline(PHOTO, size=64).images[0]
 
 
 def test_a_visitors_style_never_takes_a_name_that_is_in_use(services):

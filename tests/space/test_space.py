@@ -81,7 +81,9 @@ def test_the_space_starts_and_teaches_on_zero_gpu_and_leaves_no_file_when_it_is_
             url = next(match[0] for line in server.stdout if (match := re.search(r"http://127\.0\.0\.1:\d+", line)))
             client = Client(url, verbose=False, analytics_enabled=False, headers={"X-IP-Token": "a.e30.b"})
             photo, artwork = handle_file(EXAMPLES / "astronaut.jpg"), handle_file(ARTWORKS / "vermeer.jpg")
-            assert client.predict(photo, api_name="/stylize") and client.predict(photo, svg=False, api_name="/draw")
+            assert client.predict(photo, size=64, api_name="/stylize") and client.predict(
+                photo, svg=False, api_name="/draw"
+            )
             assert [path for path, _ in scheduler.calls] == ["/startup-report"]
 
             _, _, name, file = client.submit([artwork], photo, "mine", 60, api_name="/teach").result(100)

@@ -14,7 +14,13 @@ PATIENCE = 90  # seconds
 
 def difference(first, second):
     """The mean, in grey levels."""
-    return np.abs(np.asarray(first.convert("RGB"), float) - np.asarray(second.resize(first.size), float)).mean()
+    return np.abs(
+        np.asarray(first.convert("RGB"), float) - np.asarray(second.convert("RGB").resize(first.size), float)
+    ).mean()
+
+
+def _picture_at(address):
+    return Image.open(io.BytesIO(Path(unquote(address.partition("=")[2])).read_bytes()))
 
 
 class Visitor:
@@ -39,6 +45,9 @@ class Visitor:
         for name, value in values.items():
             self.find(f"[name={name}][value='{value}']").click()
 
+    def more(self):
+        self.find("#more summary").click()
+
     def upload(self, where, *files):
         self.find(f"input#{where}").set_input_files(files)
 
@@ -55,7 +64,19 @@ class Visitor:
 
     def shown(self, selector):
         address = self.find(selector).get_attribute("src")
-        return address and Image.open(io.BytesIO(Path(unquote(address.partition("=")[2])).read_bytes()))
+        return address and _picture_at(address)
+
+    def watch(self, selector):
+        """From now on, note each picture that it shows."""
+        script = """node => {
+            const note = () => node.src && seen.add(node.getAttribute("src"));
+            window.seen = new Set(), note();
+            new MutationObserver(note).observe(node, { attributes: true });
+        }"""
+        self.find(selector).evaluate(script)
+
+    def watched(self):
+        return [*map(_picture_at, self.page.evaluate("[...seen]"))]
 
     def sees(self, selector, wanted):
         """Until a PNG is `wanted` pixel for pixel, or a JPEG is as near as one gets."""

@@ -128,7 +128,7 @@ def test_the_default_preset_learns_on_each_kind_of_encoder(bases, quick, faces_f
     photo = pipe.prepare(PHOTO)
     [crop] = pipe(PHOTO, strength=0).images
     assert crop.size == (size, size) and crop.tobytes() == photo.views[0][0].pixels.numpy().tobytes()
-    with pytest.raises(CtlganError, match="only square crops"):
+    with pytest.raises(CtlganError, match="only the square face frame"):
         pipe(PHOTO, frame="photo")
 
 
@@ -206,7 +206,7 @@ def test_the_app_paints_and_teaches_on_the_operators_base(bases, vgg_file, tmp_p
         assert [x["caption"] for x in shown] == ["base", "toon"][: 1 + len(styles)]
         pipe = PortraitPipeline.from_style(*styles, base=bases[name], inversion=inversion)
         np.testing.assert_array_equal(pixels(shown[-1]["image"]), pixels(pipe(PHOTO).images[0]))
-        with pytest.raises(AppError, match="only square crops"):
+        with pytest.raises(AppError, match="only the square face frame"):
             client.predict(photo, "base", "photo", api_name="/stylize")
 
         _, _, taught, file = client.predict([photo], photo, "mine", 10, api_name="/teach")
