@@ -8,7 +8,7 @@ from ctlgan_hub.pictures.tensors import luminance
 _DIM, _LIT = 0.3, 0.45  # of white: highlights below the first are lifted in full, and those above the second not at all
 _WANTED = 0.7
 _DARKEST = 0.03  # lifting any further would show only noise
-_WELL_EXPOSED = 0.8
+_WELL_EXPOSED = 0.75
 _WARMTH = (0.19, -0.04, -0.18)
 
 

@@ -21,7 +21,7 @@ class Rule(NamedTuple):
 
     black: Any  # the brightness that black in the photo asks for, since strokes need some to show in
     darker: Any  # how much darker than the photo a colour style may be, and be left alone
-    lighter: Any
+    lighter: Any  # at a brightness of a half, and in proportion, so that dark skin stays dark
     darker_in_grey: Any  # a grey style has only brightness to draw with, so it is left more
     lighter_in_grey: Any
     wash: Any  # the share of any darkening that darkens white too; the rest deepens the strokes
@@ -30,10 +30,10 @@ class Rule(NamedTuple):
 
 
 RULES = {
-    Group.SKIN: Rule(0.04, 0.04, 0.065, 1.0, 0.22, 1.0, 0.035, 1),
+    Group.SKIN: Rule(0.03, 0.04, 0.065, 1.0, 0.21, 1.0, 0.035, 1),
     Group.BEARD: Rule(0.1, 0.05, 0.08, 0.1, 0.2, 0.8, 0.02, 0.8),
-    Group.NECK: Rule(0.1, 0.04, 0.065, 1.0, 0.22, 1.0, 0.035, 1),
-    Group.LIPS: Rule(0.04, 0.1, 0.04, 1.0, 0.22, 1.0, 0.035, 1),
+    Group.NECK: Rule(0.1, 0.04, 0.065, 1.0, 0.21, 1.0, 0.035, 1),
+    Group.LIPS: Rule(0.04, 0.1, 0.04, 1.0, 0.21, 1.0, 0.035, 1),
     Group.HAIR: Rule(0.12, 0.0, 0.04, 0.15, 0.15, 0.6, 0.015, 0),
     Group.EYES_AND_TEETH: Rule(0.1, 0.1, 0.15, 0.3, 0.2, 0.5, 0.01, 0),
     Group.CLOTHES: Rule(0.08, 0.05, 0.03, 0.3, 0.3, 0.7, 0.03, 0),
@@ -91,7 +91,7 @@ def _change(
     ours, theirs = luminance(painted).clamp(0.02, 0.98), luminance(photo).clamp(0.02, 0.98)
     asked = theirs + rule.black * (1 - theirs)
     wanted = ours.maximum(asked - rule.darker_in_grey.lerp(rule.darker, in_colour))
-    wanted = wanted.minimum(asked + rule.lighter_in_grey.lerp(rule.lighter, in_colour)).clamp(0.02, 0.96)
+    wanted = wanted.minimum(asked + 2 * theirs * rule.lighter_in_grey.lerp(rule.lighter, in_colour)).clamp(0.02, 0.96)
     wash = (wanted / ours).clamp(max=1.0).log() * rule.wash * (1 + in_colour) / 2
     washed, room = wash.exp(), _room(wanted)
     curve = (wanted * (1 - ours) / ((washed - wanted).clamp(min=1e-3) * ours)).log()
