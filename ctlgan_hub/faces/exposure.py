@@ -25,11 +25,15 @@ def lifted(pictures: Tensor, level: Tensor, to: Tensor | float) -> Tensor:
     return 2 * gain * shares / (1 + (gain - 1) * shares) - 1
 
 
-def lifted_if_dim(pictures: Tensor, faces: Tensor | None = None) -> Tensor:
-    """As a style must see them to draw more than a silhouette, judged by the middle of their aligned `faces`."""
-    faces = pictures if faces is None else faces
+def face_highlights(faces: Tensor) -> Tensor:
+    """Those of aligned faces, without what is around them."""
     quarter = faces.shape[2] // 4
-    level = highlights(faces[:, :, quarter:-quarter, quarter:-quarter])
+    return highlights(faces[:, :, quarter:-quarter, quarter:-quarter])
+
+
+def lifted_if_dim(pictures: Tensor, level: Tensor | None = None) -> Tensor:
+    """As a style must see them to draw more than a silhouette. Without a `level`, they are aligned faces."""
+    level = face_highlights(pictures) if level is None else level
     dimness = ((_LIT - level) / (_LIT - _DIM)).clamp(0, 1)
     return lifted(pictures, level, level + dimness * (_WANTED - level))
 

@@ -7,7 +7,7 @@ import torch
 from PIL import Image, ImageFilter, ImageStat
 
 from ctlgan_hub.faces.align import Face, aligned_side, cut, ffhq_transform, similarity
-from ctlgan_hub.faces.exposure import lifted_if_dim
+from ctlgan_hub.faces.exposure import highlights, lifted_if_dim
 from ctlgan_hub.faces.masks import joined_to, parse
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.geometry import Size
@@ -28,10 +28,12 @@ class Box(NamedTuple):
 
 # Lengths are in sides of the face's aligned frame, and boxes are about its centre.
 USUAL = Box(-0.62, -0.7, 0.62, 0.9)  # a head and shoulders
-_FACE = Box(-0.27, -0.22, 0.27, 0.4)
+FACE = Box(-0.28, -0.25, 0.28, 0.42)  # from the forehead to the chin
 _SURVEYED = Box(-1.0, -1.15, 1.0, 0.45)  # the largest hat or hair that is made room for
 _SURVEY_SIDE = 144  # pixels to that length
-_EYES = 0.17  # from the middle to their outer corners
+_EARS = 0.36  # from the middle
+_MOST_OF_CLOSE_UP = 0.75  # of its width
+_OFF_CENTRE = 0.12  # the furthest that a turned head or a slanted hat moves the frame
 _HEADROOM = 0.07
 _SHARE_ABOVE = 0.25  # of the height that a tall frame has to spare
 _FADE = 0.05  # of a frame's short side, over which the photo fades into padding
@@ -45,10 +47,10 @@ class Sitter(NamedTuple):
     unit: complex
 
     @classmethod
-    def of(cls, landmarks: np.ndarray, turn: bool = True) -> "Sitter":
+    def of(cls, landmarks: np.ndarray) -> "Sitter":
         transform = ffhq_transform(landmarks, 1)
         degrees = np.angle(complex(*transform[:2, 0]), deg=True)
-        quarters = round(degrees / 90) if turn and abs(degrees) > 60 else 0
+        quarters = round(degrees / 90) if abs(degrees) > 60 else 0
         return cls(complex(*(transform @ [0.5, 0.5, 1])[:2]), aligned_side(landmarks) * (1, 1j, -1, -1j)[quarters])
 
     def in_picture(self, box: Box) -> Box:
@@ -76,11 +78,12 @@ def face_frame(picture: Picture, landmarks: np.ndarray, size: int) -> Face:
 def portrait_box(picture: Picture, sitter: Sitter, aspect: float) -> Box:
     """The usual frame, grown to hold a hat, then shrunk and moved onto the photo while it still holds the head."""
     photo, head = sitter.bounds(picture), _head(picture, sitter)
-    middle = (head.left + head.right) / 2
+    middle = float(np.clip((head.left + head.right) / 2, -_OFF_CENTRE, _OFF_CENTRE))
     top = min(USUAL.top, head.top)
-    usual = max(USUAL.bottom - top, max(USUAL.size[0], head.size[0]) / aspect)
+    usual = max(USUAL.bottom - top, 2 * max(USUAL.right, head.right - middle, middle - head.left) / aspect)
     # Padding beside hair that the photo has cut would show the cut, so such a frame goes closer instead.
-    needed = _common(head if head.top > photo.top else head._replace(left=-_EYES, right=_EYES), photo)
+    is_cut, half = head.top + 0.8 * _HEADROOM < photo.top, min(_EARS, _MOST_OF_CLOSE_UP * photo.size[0] / 2)
+    needed = _common(head._replace(left=middle - half, right=middle + half) if is_cut else head, photo)
     least = max(needed.size[1], needed.size[0] / aspect)
     height = max(min(usual, photo.size[1], photo.size[0] / aspect), least)
     width = aspect * height
@@ -119,14 +122,14 @@ def _head(picture: Picture, sitter: Sitter) -> Box:
     box = _common(_SURVEYED, sitter.bounds(picture))
     size = max(round(box.size[0] * _SURVEY_SIDE), 1), max(round(box.size[1] * _SURVEY_SIDE), 1)
     photo = to_tensor([cut_box(picture, sitter, box, size)])
-    regions = parse(lifted_if_dim(photo), _SURVEY_SIDE, _SURVEY_SIDE)
+    regions = parse(lifted_if_dim(photo, highlights(photo)), _SURVEY_SIDE, _SURVEY_SIDE)
     x = torch.linspace(box.left, box.right, regions.shape[3])
     y = torch.linspace(box.top, box.bottom, regions.shape[2])[:, None]
     # Under the eyes, what is wide is a shoulder.
     person = (1 - regions[:, [Region.BACKGROUND]]) * (y < 0.05)
     head = (person * joined_to(person, (torch.hypot(x, y) < 0.15)[None, None]))[0, 0] > 0.5
-    columns, rows = [*x[head.any(0)].tolist(), _FACE.left, _FACE.right], [*y[head.any(1), 0].tolist(), _FACE.top]
-    return Box(min(columns) - _HEADROOM, min(rows) - _HEADROOM, max(columns) + _HEADROOM, _FACE.bottom + _HEADROOM)
+    columns, rows = [*x[head.any(0)].tolist(), FACE.left, FACE.right], [*y[head.any(1), 0].tolist(), FACE.top]
+    return Box(min(columns) - _HEADROOM, min(rows) - _HEADROOM, max(columns) + _HEADROOM, FACE.bottom + _HEADROOM)
 
 
 def _spanning(first: complex, second: complex) -> Box:

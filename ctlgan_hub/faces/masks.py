@@ -1,4 +1,4 @@
-"""Masks of a photo's regions at its own size: the parser's, moved onto the photo's edges."""
+"""Masks of a photo's regions: the parser's, moved onto the picture's edges."""
 
 import torch
 import torch.nn.functional as F
@@ -28,14 +28,17 @@ def parse(photo: Tensor, face_side: float, parsed_side: int = PARSED_FACE) -> Te
     return probabilities(logits)
 
 
-def snapped(masks: Tensor, photo: Tensor) -> Tensor:
-    """Masks that add up to 1, at the photo's size. A doubtful pixel joins the region whose colour nearby it has."""
+def snapped(masks: Tensor, photo: Tensor, firmness: int = 2) -> Tensor:
+    """Masks that add up to 1, at the photo's size. A doubtful pixel joins the region whose colour nearby it has.
+
+    `firmness` is the power of the given chances, against that of the colours.
+    """
     size = size_of(photo)
     coarse = scaled(size, 1 / _SAMPLED)
     sure, small = resize(masks, coarse)[0, :, None] ** 3 + 1e-6, resize(photo, coarse)
     totals = blur(torch.cat([sure * small, sure], 1), 1.5)
     distances = (resize(totals[:, :3] / totals[:, 3:], size) - photo).square_().sum(1)
-    odds = resize(masks, size).square() * (_LEAST_ODDS + 1 / (1 + distances / (3 * _COLOUR_SPREAD**2)).square())
+    odds = resize(masks, size) ** firmness * (_LEAST_ODDS + 1 / (1 + distances / (3 * _COLOUR_SPREAD**2)).square())
     return odds / odds.sum(1, keepdim=True)
 
 

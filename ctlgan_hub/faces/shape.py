@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.models.ctlgan.regions import Region
-from ctlgan_hub.models.filters import pixel_places
+from ctlgan_hub.pictures import geometry
 
 REACH = 0.16  # of one point's pull, in a frame that runs from -1 to 1
 FEWEST_FACES = 3  # facing the viewer; with fewer, a shape is the sitter's or the pose's
@@ -14,9 +14,13 @@ _MOST_TURN = 0.07
 _FACE = (Region.SKIN, Region.NOSE, Region.MOUTH, Region.LIPS)
 
 
+def _places(side: int, device: torch.device) -> Tensor:
+    return geometry.places(torch.eye(2, 3, device=device), (side, side))[0]
+
+
 def outline_points(regions: Tensor) -> Tensor:
     """Points on the outlines of the eyes, nose, mouth and jaw, [batch, points, 2]; NaN for a part that is not seen."""
-    places = pixel_places(regions.shape[2], regions.device)
+    places = _places(regions.shape[2], regions.device)
     x, y = places.unbind(2)
     eyes = area(regions, Region.EYES)
     around = ((-1, 0), (1, 0), (0, -1), (0, 1))
@@ -65,5 +69,5 @@ def learn_warp(exemplars: Tensor, photos: Tensor, grid: int) -> Tensor:
         return (-torch.cdist(places, targets).square() / (2 * REACH**2)).exp()
 
     weights = torch.linalg.solve(pull(targets) + 0.03 * torch.eye(len(targets), device=targets.device), -change)
-    warp = (pull(pixel_places(grid, targets.device).flatten(0, 1)) @ weights).T.reshape(1, 2, grid, grid)
+    warp = (pull(_places(grid, targets.device).flatten(0, 1)) @ weights).T.reshape(1, 2, grid, grid)
     return (warp + warp.flip(3) * warp.new_tensor([-1, 1])[:, None, None]) / 2

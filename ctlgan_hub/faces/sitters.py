@@ -9,11 +9,10 @@ from PIL import Image
 from ctlgan_hub.errors import NoFaceError
 from ctlgan_hub.faces.align import Face, align, as_aligned
 from ctlgan_hub.faces.detect import find_landmarks
-from ctlgan_hub.faces.frame import Box, Sitter, face_frame
-from ctlgan_hub.pictures.read import Picture, name_of
+from ctlgan_hub.faces.frame import FACE, Sitter, face_frame
+from ctlgan_hub.pictures.read import Picture, Source, name_of, open_photo
 
 PASSER_BY = 1 / 3  # of the largest face's width
-_FACE = Box(-0.28, -0.25, 0.28, 0.42)  # from the forehead to the chin, in sides of the aligned frame
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,11 @@ class FoundFace:
         return centre, abs(unit)
 
 
-def find_faces(picture: Picture, aligned: bool = False, turn: bool = True) -> list[FoundFace]:
+def find_faces(photo: Source, aligned: bool = False, turn: bool = True) -> list[FoundFace]:
     """Every face, largest first. An `aligned` picture is its own face. `turn` is that of `find_landmarks`."""
-    faces = []
+    picture, faces = open_photo(photo), []
     for number, landmarks in enumerate([None] if aligned else find_landmarks(picture, turn), 1):
-        edges = np.clip(_sitter(picture, landmarks).in_picture(_FACE), 0, picture.size * 2)
+        edges = np.clip(_sitter(picture, landmarks).in_picture(FACE), 0, picture.size * 2)
         faces.append(FoundFace(number, tuple(edges.round().astype(int).tolist()), landmarks))
     return faces
 

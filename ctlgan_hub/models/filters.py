@@ -50,16 +50,3 @@ def resized(pictures: Tensor, side: int) -> Tensor:
     if pictures.shape[2] > side:
         return F.adaptive_avg_pool2d(pictures, side)
     return pictures if pictures.shape[2] == side else F.interpolate(pictures, side, mode="bilinear")
-
-
-def pixel_places(size: int, device: torch.device) -> Tensor:
-    """The (x, y) of each pixel's centre in `grid_sample` units, [size, size, 2]."""
-    axis = (torch.arange(size, device=device) + 0.5) * 2 / size - 1
-    return torch.stack(torch.meshgrid(axis, axis, indexing="xy"), 2)
-
-
-def reshape(pictures: Tensor, warp: Tensor) -> Tensor:
-    """Apply a warp to aligned pictures."""
-    offsets = F.interpolate(warp, pictures.shape[2:], mode="bilinear").permute(0, 2, 3, 1)
-    grid = (pixel_places(pictures.shape[2], pictures.device) + offsets).expand(len(pictures), -1, -1, -1)
-    return F.grid_sample(pictures, grid, "bicubic", "border", align_corners=False)

@@ -56,18 +56,19 @@ class Photo:
         if not width * height:
             raise ValueError("it has no pixels")
         fitting = [n for n in (1, 2, 4) if max(width, height) >= n * _DRAFT_SIDE and width % n == height % n == 0]
-        self._shrink = max(fitting, default=1) if draft and picture.format in ("JPEG", "MPO") else 1
-        if self._shrink > 1:
-            picture.draft(None, (width // self._shrink, height // self._shrink))
-            self._shrink = width // picture.width
+        shrink = max(fitting, default=1) if draft and picture.format in ("JPEG", "MPO") else 1
+        if shrink > 1:
+            picture.draft(None, (width // shrink, height // shrink))
+            shrink = width // picture.width
         profile = levels.profile_of(picture)
-        self._pixels = levels.flattened(ImageOps.exif_transpose(picture), getattr(picture, "tag_v2", {}))
+        pixels = levels.flattened(ImageOps.exif_transpose(picture), getattr(picture, "tag_v2", {}))
         try:
-            self._colours = levels.to_srgb(profile, self._pixels.mode) if profile else None
+            self._colours = levels.to_srgb(profile, pixels.mode) if profile else None
         except (OSError, TypeError, ValueError, ImageCms.PyCMSError):
             logger.warning("the colour profile of %s is damaged, so it is read without one", self.name)
             self._colours = None
-        self.size = (self._shrink * self._pixels.width, self._shrink * self._pixels.height)
+        self.size = (shrink * pixels.width, shrink * pixels.height)
+        self._pixels = pixels  # set once, since another thread may be reading
 
     def resize(
         self,
@@ -78,10 +79,14 @@ class Photo:
     ) -> Image.Image:
         """As Pillow's. Without a `reducing_gap`, every pixel is read."""
         left, top, right, bottom = box or (0, 0, *self.size)
-        if self._shrink > 1 and (not reducing_gap or right - left < self._shrink * reducing_gap * size[0]):
+        pixels = self._pixels
+        shrink = self.size[0] // pixels.width
+        if shrink > 1 and (not reducing_gap or right - left < shrink * reducing_gap * size[0]):
             self._decode(draft=False)
-        box = (left / self._shrink, top / self._shrink, right / self._shrink, bottom / self._shrink)
-        part = self._pixels.resize(size, resample, box, reducing_gap)
+            pixels, shrink = self._pixels, 1
+        part = pixels.resize(
+            size, resample, (left / shrink, top / shrink, right / shrink, bottom / shrink), reducing_gap
+        )
         part = self._colours.apply(part) if self._colours else part if part.mode == "RGB" else part.convert("RGB")
         part.info = {}
         return part

@@ -33,6 +33,11 @@ def luminance(batch: Tensor) -> Tensor:
     return 0.299 * batch[:, 0:1] + 0.587 * batch[:, 1:2] + 0.114 * batch[:, 2:3]
 
 
+def ramp(x: Tensor, start: float, whole: float) -> Tensor:
+    """0 at `start` and 1 at `whole`, which may be the smaller, and flat beyond both."""
+    return ((x - start) / (whole - start)).clamp(0, 1)
+
+
 def blur(batch: Tensor, sigma: float) -> Tensor:
     """A Gaussian, as two depthwise passes."""
     reach, channels = round(2 * sigma), batch.shape[1]

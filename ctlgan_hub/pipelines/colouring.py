@@ -11,8 +11,8 @@ from torch import Tensor
 
 from ctlgan_hub.faces.exposure import colourfulness, well_exposed
 from ctlgan_hub.pictures.geometry import resize, scaled, size_of
-from ctlgan_hub.pictures.tensors import blur, luminance
-from ctlgan_hub.pipelines.groups import Group, mean_in, ramp
+from ctlgan_hub.pictures.tensors import blur, luminance, ramp
+from ctlgan_hub.pipelines.groups import Group, mean_in
 from ctlgan_hub.pipelines.medium import inkiness
 
 

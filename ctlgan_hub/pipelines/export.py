@@ -20,18 +20,20 @@ from ctlgan_hub.pipelines.views import aligned_view, input_side
 from ctlgan_hub.styles.load import Style, load_style
 
 OPSET = 18
-LARGEST_SIZE = 1024
+LARGEST_SIZE = 1024  # a larger portrait decides from its own pixels whether to paint a third pass, which a graph cannot
 
 
 class Portrait(nn.Module):
-    """What `PortraitPipeline` does to one aligned face. None of it branches on the value of a tensor."""
+    """What `PortraitPipeline` does to one aligned face."""
 
-    def __init__(self, decoder: Decoder, size: int, seed: int) -> None:
+    def __init__(self, decoder: Decoder, size: int, seed: int, keep_tone: float | None) -> None:
         super().__init__()
         if decoder.encoder is None:
             raise ModelError("this style cannot be exported: it has no encoder, so each photo needs an optimisation")
         self.encoder, self.decoder, self.size = decoder.encoder, decoder, size
-        self.look = Look(seed=seed, shape=decoder.adapter is not None and bool(decoder.adapter.warp.any()))
+        self.look = Look(
+            seed=seed, keep_tone=keep_tone, shape=decoder.adapter is not None and bool(decoder.adapter.warp.any())
+        )
 
     def forward(self, face: Tensor, strength: Tensor) -> Tensor:
         """From uint8 [side, side, 3] and a scalar, to uint8 [size, size, 3]."""
@@ -40,13 +42,24 @@ class Portrait(nn.Module):
 
 
 def export_onnx(
-    style: Style, file: str | os.PathLike[str], *, base: Style | None = None, seed: int = 0, size: int | None = None
+    style: Style,
+    file: str | os.PathLike[str],
+    *,
+    base: Style | None = None,
+    seed: int = 0,
+    size: int | None = None,
+    keep_tone: float | None = None,
 ) -> None:
     """Write a style, weights included, with the inputs `face` and `strength` and the output `portrait`."""
     if size is not None and not SMALLEST_SIZE <= size <= LARGEST_SIZE:
         raise CtlganError(f"an exported portrait's size must be from {SMALLEST_SIZE} to {LARGEST_SIZE} px, not {size}")
     decoder = load_style(style, base)
-    model = copy.deepcopy(Portrait(decoder, size or decoder.traits.size, seed)).cpu().eval().requires_grad_(False)
+    model = (
+        copy.deepcopy(Portrait(decoder, size or decoder.traits.size, seed, keep_tone))
+        .cpu()
+        .eval()
+        .requires_grad_(False)
+    )
     side = input_side(model.size, decoder.traits)
     example = torch.zeros(side, side, 3, dtype=torch.uint8), torch.ones(())
     # Without gradients, the layers take their in-place paths for large maps on a CPU.

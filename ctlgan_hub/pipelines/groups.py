@@ -9,7 +9,7 @@ from ctlgan_hub.faces.masks import joined_to, parse, snapped
 from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.geometry import places, resize, size_of
-from ctlgan_hub.pictures.tensors import blur, luminance
+from ctlgan_hub.pictures.tensors import blur, luminance, ramp
 from ctlgan_hub.pipelines.views import View
 
 
@@ -46,10 +46,6 @@ _CHEEKS = (0.05, 0.3)  # down
 _BEARD_LINE = (0.22, 0.36)  # down
 _BEARD_DARKNESS, _BEARD_GREYNESS = (0.62, 0.45), (0.62, 0.42)  # brightness and colour, as shares of the cheeks'
 _BEARD_GRAIN = (0.02, 0.035)  # a grey beard has it, and a highlight on skin has not
-
-
-def ramp(x: Tensor, start: float, whole: float) -> Tensor:
-    return ((x - start) / (whole - start)).clamp(0, 1)
 
 
 def mean_in(pictures: Tensor, masks: Tensor) -> Tensor:

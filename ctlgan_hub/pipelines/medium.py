@@ -4,12 +4,11 @@ import torch
 from torch import Tensor
 
 from ctlgan_hub.pictures.geometry import resize, size_of
-from ctlgan_hub.pictures.tensors import blur, luminance
-from ctlgan_hub.pipelines.groups import Group, mean_in, ramp
+from ctlgan_hub.pictures.tensors import blur, luminance, ramp
+from ctlgan_hub.pipelines.groups import Group, mean_in
 
 _EXTREME = 0.05  # of the range of tones, from either end
 _INK = (0.4, 0.28)  # the share of other tones: about 0.15 in a woodcut, and over a half in paint or pencil
-_INK_BLUR, _INK_EDGE = 0.8, (0.4, 0.8)  # leaning to dark, which keeps thin lines
 _GRAIN = 0.008  # a pixel's difference from those around it
 _GRAINY = 0.58  # the share of such pixels
 
@@ -20,13 +19,6 @@ def inkiness(painting: Tensor, masks: Tensor | None) -> Tensor:
     shares = (tones - tones.min()) / (tones.max() - tones.min() + 1e-3)
     sitter = None if masks is None else 1 - masks[:, [Group.BACKGROUND]]
     return ramp(_share((shares - 0.5).abs() < 0.5 - _EXTREME, sitter), *_INK)
-
-
-def as_ink(painting: Tensor) -> Tensor:
-    """With smooth, sharp edges between its darkest and its lightest colour."""
-    dark, light = painting.amin((2, 3), keepdim=True), painting.amax((2, 3), keepdim=True)
-    shares = (blur(luminance(painting), _INK_BLUR) - luminance(dark)) / (luminance(light - dark) + 1e-3)
-    return dark + (light - dark) * ramp(shares, *_INK_EDGE)
 
 
 def has_grain(painting: Tensor, masks: Tensor | None) -> bool:

@@ -8,14 +8,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.devices import fast_precision
-from ctlgan_hub.faces.exposure import lifted_if_dim, toned_if_grey
+from ctlgan_hub.faces.exposure import face_highlights, highlights, lifted_if_dim, toned_if_grey
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.geometry import Size, places, resize, scaled, size_of
-from ctlgan_hub.pictures.tensors import blur, from_bytes
-from ctlgan_hub.pipelines.groups import Group, group_masks, ramp
-from ctlgan_hub.pipelines.medium import as_ink, has_grain, inkiness
+from ctlgan_hub.pictures.tensors import blur, from_bytes, ramp
+from ctlgan_hub.pipelines.groups import Group, group_masks
+from ctlgan_hub.pipelines.medium import has_grain, inkiness
 from ctlgan_hub.pipelines.views import View
 
 _MULTIPLE = 32  # of the sides that the encoder reads
@@ -50,8 +50,10 @@ def encode_view(view: View, decoder: Decoder, reader: Encoder | Callable[[Tensor
     if not isinstance(reader, Encoder):
         return Code(view, reader(resized(pixels, traits.input_size)), (None,), photo, None)
 
+    level = None if face is None else highlights(photo) if view.frame == "photo" else face_highlights(face)
+
     def lit(pictures: Tensor) -> Tensor:
-        return pictures if face is None else lifted_if_dim(pictures, face)
+        return pictures if level is None else lifted_if_dim(pictures, level)
 
     def expected(pictures: Tensor) -> Tensor:
         """A style paints a dim face as a silhouette, and grey skin blue."""
@@ -77,7 +79,7 @@ def paint_view(code: Code, decoder: Decoder, w: Tensor, seed: int) -> Tensor:
     if len(code.structures) > 1:
         # Two patterns of flat ink would add up to greys, so there the finer pass stands alone.
         fine, ink = next(layers), inkiness(painting, code.masks)
-        painting = _refined(painting, fine, _KEPT[0]).lerp(as_ink(fine), ink)
+        painting = _refined(painting, fine, _KEPT[0]).lerp(fine, ink)
     # A third pass gives a print its grain. It would only fray lines on flat colour, which the enlarger keeps clean.
     if len(code.structures) > 2 and has_grain(painting, code.masks):
         painting = _refined(painting, next(layers), _KEPT[1])

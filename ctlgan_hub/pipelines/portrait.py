@@ -163,11 +163,11 @@ class PortraitPipeline(FacePipeline):
         framing, traits = Framing(**options), self.decoder.traits
         frame, picture = self._frame(framing), open_photo(photo)
         if faces is None:
-            faces = find_faces(picture, framing.aligned or not traits.faces, turn=frame != "photo")
+            faces = find_faces(picture, framing.aligned or not traits.faces)
         if frame == "photo":
             return Prepared([photo_views(picture, faces, framing, traits)], [None])
         chosen = self._choose(picture, faces, framing.face or (None if frame == "portrait" else "all"))
-        view = portrait_view if frame == "portrait" else face_view
+        view = portrait_view if frame == "portrait" and chosen[0].landmarks is not None else face_view
         return Prepared([[view(picture, face, framing, traits)] for face in chosen], [*chosen])
 
     def _frame(self, framing: Framing) -> Frame:

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.models.built_in import enlarger_for
-from ctlgan_hub.pictures.geometry import Size, resize
+from ctlgan_hub.pictures.geometry import Size, resize, size_of
 
 TILE = 2**17  # pixels that the enlarger reads at once, whose features then stay in the CPU's cache
 _STRIP_TILES = 8  # a 1024 px portrait is one strip
@@ -37,8 +37,8 @@ def strips_of(size: Size) -> list[slice]:
 
 
 def strip_of(picture: Tensor, size: Size, rows: slice) -> Tensor:
-    """Some rows of the picture at another size, which is never held whole if it is larger."""
-    if rows == slice(0, size[1]) or size[0] <= picture.shape[3]:
+    """Some rows of the picture at another size, which is never held whole. That size is no smaller."""
+    if rows == slice(0, size[1]) or size == size_of(picture):
         return resize(picture, size)[:, :, rows]
     height = picture.shape[2]
     centres = torch.arange(rows.start, rows.stop, device=picture.device) + 0.5

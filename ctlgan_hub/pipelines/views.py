@@ -12,7 +12,7 @@ from torch import Tensor
 from ctlgan_hub.faces.frame import USUAL, Box, Sitter, cut_box, portrait_box
 from ctlgan_hub.faces.sitters import FoundFace
 from ctlgan_hub.models.ctlgan.decoder import Traits
-from ctlgan_hub.pictures.geometry import Size, scaled
+from ctlgan_hub.pictures.geometry import SAME, Size, scaled
 from ctlgan_hub.pictures.read import Picture
 from ctlgan_hub.pipelines.framing import LARGEST_OWN_SIZE, USUAL_SIZE, Frame, Framing
 
@@ -22,6 +22,7 @@ _PORTRAIT_PASSES = (230, 320, 800)  # the same, where the frame is the usual one
 _PHOTO_PASSES = (512, 896, 1792)  # the square root of the area
 _ENLARGEMENTS = (1.0, 2.5)  # of a pass, past which the next one is painted too
 _LONGEST_PASS = 3072
+_SMALLEST_HEAD = 16  # pixels of the result
 _HEAD = Box(-0.55, -0.55, 0.55, 0.55)  # that a whole photo's faces are painted in
 
 
@@ -42,7 +43,7 @@ class View(NamedTuple):
     size: Size
     passes: tuple[Size, ...]
     face: Tensor | None = None
-    to_face: np.ndarray = np.eye(2, 3)
+    to_face: np.ndarray = SAME
     corner: tuple[int, int] = (0, 0)
 
     def face_side(self, size: Size) -> float:
@@ -92,7 +93,7 @@ def photo_views(picture: Picture, faces: Sequence[FoundFace], framing: Framing, 
         centre, side = face.square(picture)
         edges = np.array(Sitter(centre, side).in_picture(_HEAD)) * scale
         left, top, right, bottom = edges.clip(0, size * 2).round().astype(int).tolist()
-        if min(own := (right - left, bottom - top)) > 1:
+        if min(own := (right - left, bottom - top)) >= _SMALLEST_HEAD:
             box = Box(left / scale, top / scale, right / scale, bottom / scale)
             passes = _passes(box.size, [length / side for length in _PORTRAIT_PASSES], own)
             head = _box_view("portrait", picture, face, whole, box, own, passes, traits)

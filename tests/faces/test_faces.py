@@ -12,7 +12,7 @@ from ctlgan_hub.faces.cascade import find_boxes
 from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.faces.shape import learn_warp, outline_points
 from ctlgan_hub.models.ctlgan.regions import Region
-from ctlgan_hub.models.filters import reshape
+from ctlgan_hub.pictures.geometry import warped
 
 UPRIGHT = np.array([[-16, 0], [16, 0], [0, 18], [-12, 32], [12, 32]], dtype=float)
 
@@ -62,7 +62,7 @@ def test_a_warp_copies_big_eyes_and_ignores_chance():
     )
     assert not ordinary.any()
     eyes = parsing_with_eyes(3.0)[:, Region.EYES, None]
-    assert reshape(eyes, big).sum() / eyes.sum() == pytest.approx(1.5**2, rel=0.2)
+    assert warped(eyes, big).sum() / eyes.sum() == pytest.approx(1.5**2, rel=0.2)
 
 
 @given(side=st.integers(40, 300), left=st.integers(0, 290), top=st.integers(0, 190))

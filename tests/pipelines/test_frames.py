@@ -150,6 +150,30 @@ def test_a_dark_photo_is_no_silhouette(hopper, frame):
     assert dim < lit + 0.15
 
 
+def test_styles_with_and_without_grain_blend_in_a_print(hopper):
+    [picture] = PortraitPipeline.from_style("cartoon")(hopper, blend_with="renoir", size=1300).images
+    assert picture.size == (1300, 1300)
+
+
+def test_one_dim_face_does_not_brighten_a_whole_photo(hopper):
+    wide, pipe = Image.new("RGB", (900, 600), (70, 110, 150)), PortraitPipeline.from_style("renoir")
+    skies = []
+    for brightness in (1, 0.2):
+        wide.paste(ImageEnhance.Brightness(hopper).enhance(brightness))
+        skies.append(pixels(pipe(wide, frame="photo", size=90).images[0])[:, 60:].mean())
+    assert abs(skies[0] - skies[1]) < 5
+
+
+def test_a_whole_photos_cut_out_keeps_a_small_head(sketch, with_passer_by):
+    alpha = pixels(sketch(with_passer_by, frame="photo", background="transparent").images[0])[..., 3]
+    assert alpha[138:168, 630:652].min() > 250 and alpha[450:, 600:].max() == 0
+
+
+def test_faces_are_found_in_any_kind_of_picture(sketch, hopper):
+    assert find_faces(hopper.convert("RGBA")) == find_faces(np.asarray(hopper)) != []
+    assert sketch.prepare(hopper, find_faces(hopper, aligned=True), size=64).views[0][0].frame == "face"
+
+
 def test_given_faces_are_not_looked_for_again(sketch, with_passer_by):
     second = find_faces(with_passer_by)[1:]
     assert sketch.prepare(with_passer_by, second, size=64).faces == second

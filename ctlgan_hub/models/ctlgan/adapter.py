@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ctlgan_hub.models.layers import GAIN, SLOPE
+from ctlgan_hub.pictures.geometry import sample
 
 WARP_GRID = 32
 
@@ -44,7 +45,7 @@ class Adapter(nn.Module):
         elif places is None:
             place = F.interpolate(self.frame_map, x.shape[2:], mode="bilinear")
         else:
-            place = F.grid_sample(self.frame_map, places, padding_mode="border", align_corners=False)
+            place = sample(self.frame_map, places)
         hidden = F.leaky_relu(_convolve(x, self.first) + (place + noise * self.noise_strength).to(x.dtype), SLOPE)
         hidden = hidden + F.leaky_relu(_convolve(hidden, self.second, dilation=2), SLOPE)
         return x + _convolve(hidden, self.output), self.scene_latent.expand_as(w) if scene else w

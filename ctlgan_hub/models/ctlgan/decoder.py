@@ -18,9 +18,10 @@ from ctlgan_hub.models.ctlgan.adapter import Adapter
 from ctlgan_hub.models.ctlgan.blocks import Block
 from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE, Encoder, Space
 from ctlgan_hub.models.examples import example_faces
-from ctlgan_hub.models.filters import reshape, resized
+from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import Mapping, one_at_a_time
+from ctlgan_hub.pictures.geometry import warped
 from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
 
 STRUCTURE_BLOCK = 3  # blocks are 4, 8, 16, 32... px
@@ -227,7 +228,7 @@ class Decoder(HubModel):
 
     def _reshaped(self, faces: Tensor) -> Tensor:
         """With the style's face shape."""
-        return reshape(faces, self.adapter.warp) if self.adapter is not None and self.adapter.warp.any() else faces
+        return warped(faces, self.adapter.warp) if self.adapter is not None and self.adapter.warp.any() else faces
 
     def forward(
         self,
