@@ -15,7 +15,7 @@ REFERENCE = "reference"  # in place of a bank entry's name: the visitor's own dr
 
 
 class Controls(BaseModel):
-    """How a portrait is painted. A new one also needs a line in `pick.html`, `api.stylize` and `Services.look`."""
+    """How a portrait is painted. A new one also needs a line in `pick.html` and in `api.stylize`."""
 
     frame: Annotated[Frame | None, _BLANK_IS_NONE] = None
     size: Annotated[Size | None, _BLANK_IS_NONE] = None

@@ -36,17 +36,22 @@ def street(astronaut, hopper, tmp_path_factory):
     return file
 
 
+@pytest.fixture(scope="package")
+def woodcut():
+    """Without its encoder, which is slow to save."""
+    return load_style("woodcut").alone()
+
+
 @pytest.fixture
-def lessons_asked(services, monkeypatch):
+def lessons_asked(services, woodcut, monkeypatch):
     """In place of training, which is slow, a lesson arrives at `woodcut` and lasts until it is stopped."""
     asked = []
 
     def adapt(pictures, on_step, **settings):
         asked.append(settings | {"pictures": pictures})
-        style = load_style("woodcut")
-        while not on_step(SimpleNamespace(step=1, seconds=1, done=0.1, decoder=style)):
+        while not on_step(SimpleNamespace(step=1, seconds=1, done=0.1, decoder=woodcut)):
             time.sleep(0.05)
-        return style
+        return woodcut
 
     monkeypatch.setattr("space.training.adapt", adapt)
     yield asked

@@ -38,10 +38,12 @@ def drawn(photo, reference=0, face=1, **controls):
 
 
 @pytest.fixture(scope="module")
-def browser(served):
+def browser(served, services):
     expect.set_options(timeout=1000 * PATIENCE)
     camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-    with sync_playwright() as driver:
+    with sync_playwright() as driver, pytest.MonkeyPatch.context() as patch:
+        few = {name: services.styles.shared[name] for name in ("cartoon", "renoir", "sketch")}  # each costs a tile
+        patch.setattr(services.styles, "shared", few)
         yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=camera)
 
 
@@ -60,6 +62,7 @@ def arrive(browser, profile, served, tmp_path, caplog):
         pages.append(page := browser.new_page(**options) if options else profile.new_page())
         start = f"sessionStorage.seen = 1, localStorage['ctlgan-studio'] = '{json.dumps({'notes': {}} | stored)}'"
         page.add_init_script(f"if (location.port && !sessionStorage.seen) {start}")
+        page.emulate_media(reduced_motion="reduce")  # without a GPU, a spinner keeps a core busy
         page.set_default_timeout(1000 * PATIENCE)
         page.on("request", lambda x: served.local_url in x.url or x.url.startswith("data:") or faults.append(x.url))
         page.on("pageerror", lambda error: faults.append(error))
@@ -106,14 +109,14 @@ def test_controls_paint_what_the_pipeline_does_and_hide_when_they_would_do_nothi
         0
     )
     me.button("Example: grace hopper").click()
-    me.choose(style="van-gogh")
+    me.choose(style="cartoon")
     me.page.get_by_label("Only the photo's colours").check()
     me.page.get_by_label("Strength").fill("0.8")
     me.find("[name=blend_with]").select_option("renoir")
     me.page.get_by_label("Share of renoir").fill("0.3")
-    wanted = painted(OTHER, "van-gogh", keep_colours=True, strength=0.8, blend_with="renoir", blend=0.3)
+    wanted = painted(OTHER, "cartoon", keep_colours=True, strength=0.8, blend_with="renoir", blend=0.3)
     file = me.download("Download PNG")
-    assert file.name == "grace-hopper-van-gogh-renoir.png" and not difference(Image.open(file), wanted)
+    assert file.name == "grace-hopper-cartoon-renoir.png" and not difference(Image.open(file), wanted)
     me.sees(PORTRAIT, wanted)
 
 
@@ -148,7 +151,7 @@ def test_work_survives_a_reload_a_dropped_connection_and_a_trip_to_another_page(
     me.sees(LESSON, painted(OTHER, "woodcut"))
     me.page.context.set_offline(True)
     expect(me.find("#offline")).to_be_visible()
-    me.page.wait_for_timeout(3000)
+    me.page.wait_for_timeout(1500)
     me.page.context.set_offline(False)
     expect(me.find("#offline")).to_be_hidden()
     me.stop()
@@ -292,10 +295,10 @@ def test_one_chooser_picks_the_face_for_every_tab_even_a_passer_bys(me, astronau
 
 def test_the_highlighted_tile_is_the_one_that_is_painted(me):
     me.upload("photo", OTHER)
-    me.choose(style="ukiyo-e")
+    me.choose(style="renoir")
     me.settle()
-    expect(me.find("[name=style]:checked")).to_have_value("ukiyo-e")
-    assert not difference(me.shown(PORTRAIT), painted(OTHER, "ukiyo-e"))
+    expect(me.find("[name=style]:checked")).to_have_value("renoir")
+    assert not difference(me.shown(PORTRAIT), painted(OTHER, "renoir"))
     me.choose(tab="draw")
     for entry in ("stipple", "crosshatch", "graphite"):
         me.choose(entry=entry)
