@@ -8,7 +8,6 @@ from uuid import uuid4
 from PIL import Image
 
 from ctlgan_hub import Decoder, DrawingPipeline, Inversion, Look, NoFaceError, PortraitPipeline, find_faces, open_photo
-from ctlgan_hub.faces.frame import Sitter
 from ctlgan_hub.faces.sitters import FoundFace, choose_faces
 from ctlgan_hub.pipelines.framing import Framing
 from ctlgan_hub.pipelines.portrait import Encoded
@@ -71,12 +70,6 @@ class Found(NamedTuple):
         return self.crops[number - 1]
 
     @property
-    def turned(self) -> bool:
-        """Whether they were found with the photo on its side or upside down."""
-        across = (Sitter.of(x.landmarks).unit for x in self.faces[:1] if x.landmarks is not None)
-        return any(abs(x.imag) > x.real for x in across)
-
-    @property
     def nbytes(self) -> int:
         return 1000 * (1 + len(self.faces)) + sum(4 * x.width * x.height for x in self.crops)
 
@@ -86,24 +79,24 @@ _encoded = Memory[Encoded](limits.PHOTO_BYTES, limits.FRAMINGS_EACH, limits.KEEP
 _codes: Memory[Any] = Memory(limits.RECORDS, limits.PHOTOS_EACH, limits.KEEP_PHOTOS)
 
 
-def find(visitor: str, photo: str, style: Style, turn: bool = True) -> Found:
+def find(visitor: str, photo: str, style: Style) -> Found:
     aligned = not style.decoder.traits.faces
 
     def search() -> Found:
-        faces = find_faces(picture := open_photo(photo), aligned, turn)
+        faces = find_faces(picture := open_photo(photo), aligned)
         sitters = choose_faces(picture, faces, None)
         crops = [x.crop(picture, SMALL) for x in faces[: limits.FACES]]
         return Found(faces, [x.number for x in faces if x not in sitters], crops)
 
-    return _found.recall(visitor, (needed(photo), aligned, turn), search)
+    return _found.recall(visitor, (needed(photo), aligned), search)
 
 
 def _encode(visitor: str, photo: str, style: Style, framing: Framing) -> Encoded:
     def encode() -> Encoded:
-        found = find(visitor, photo, style)
-        if framing.frame == "photo":  # which is never turned
-            faces = (find(visitor, photo, style, turn=False) if found.turned else found).faces[: limits.FACES]
-        elif not (faces := found.faces):
+        faces = find(visitor, photo, style).faces
+        if framing.frame == "photo":
+            faces = faces[: limits.FACES]
+        elif not faces:
             raise NoFaceError(NO_FACE)
         return style.pipeline.encode([style.pipeline.prepare(photo, faces, **vars(framing))])[0]
 

@@ -93,12 +93,11 @@ def test_files_are_numbered_by_face_and_a_passer_by_is_named(client, street, mon
     assert ask(face="all") == {first: "Face 1 of 2. Only the 1 largest are painted: ask for another by its number."}
 
 
-def test_a_whole_photo_needs_no_face_and_is_never_turned(client, astronaut, tmp_path):
+def test_a_whole_photo_needs_no_face_and_can_be_sideways(client, astronaut, tmp_path):
     Image.radial_gradient("L").resize((192, 64)).save(tmp_path / "sky.png")
     astronaut.crop((130, 0, 330, 512)).rotate(90, expand=True).save(tmp_path / "sideways.png")
     for file in tmp_path.glob("*.png"):
         assert paint(client, file, frame="photo") == expected(file, frame="photo")
-    assert paint(client, tmp_path / "sideways.png") == expected(tmp_path / "sideways.png")
 
 
 def test_a_size_past_the_limit_is_refused_while_every_painter_is_busy(client, monkeypatch):
