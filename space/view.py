@@ -191,7 +191,9 @@ class View:
         state, names = self.state, [x for x in (self.state.style, self.state.blend_with) if x]
         face = None if state.frame == "photo" else state.face
         framing = Framing(state.frame, size, state.aspect if state.frame == "portrait" else "1:1", face)
-        controls = Controls(**state.model_dump() | ({} if self.has_people else {"background": None, "keep_tone": None}))
+        controls = Controls(**state.model_dump())
+        if not self.has_people:
+            controls.background = controls.keep_tone = None
 
         def make() -> Result:
             look = self.app.look(state.visitor, controls)
