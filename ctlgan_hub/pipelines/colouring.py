@@ -27,6 +27,7 @@ class Rule(NamedTuple):
     wash: Any  # the share of any darkening that darkens white too; the rest deepens the strokes
     vivid: Any  # how far the tint may stay towards the style's, if that is the stronger
     cast: Any  # its share of the correction that makes the photo's skin look as skin does in white light
+    variety: Any = 1  # the share of the style's changes of colour within the group that may stay
 
 
 RULES = {
@@ -35,7 +36,7 @@ RULES = {
     Group.NECK: Rule(0.1, 0.04, 0.065, 1.0, 0.21, 1.0, 0.035, 1),
     Group.LIPS: Rule(0.04, 0.1, 0.04, 1.0, 0.21, 1.0, 0.035, 1),
     Group.HAIR: Rule(0.12, 0.0, 0.04, 0.15, 0.15, 0.6, 0.015, 0),
-    Group.EYES_AND_TEETH: Rule(0.1, 0.1, 0.15, 0.3, 0.2, 0.5, 0.01, 0),
+    Group.EYES_AND_TEETH: Rule(0.1, 0.1, 0.15, 0.3, 0.2, 0.5, 0.01, 0, variety=0.3),
     Group.CLOTHES: Rule(0.08, 0.05, 0.03, 0.3, 0.3, 0.7, 0.03, 0),
 }
 # These have no one colour, so their means are taken nearby: over so many pixels of the first pass.
@@ -43,7 +44,7 @@ _NEARBY = {Group.BEARD: 3.0, Group.EYES_AND_TEETH: 0.8, Group.CLOTHES: 3.0}
 _SKIN_TINT = (0.145, -0.045, -0.148)  # of skin at a brightness of a half
 _SKIN_TINT_RANGE = (0.8, 1.25)  # as shares of that
 _KEPT_HUE = 0.5  # of the difference between the photo's skin and that tint, most of which is the light's
-_LEAST_VIVID = 0.55  # the share of the style's own changes of colour that always stays
+_LEAST_VIVID = 0.55  # of those changes, however much weaker the photo's tint is
 _MOST_GAIN = 1.15  # of the photo's tint, where it is painted lighter
 _FAINT = 0.015  # a tint
 _STRONGER = (0.7, 1.1)  # of the style's tint to the photo's; leeway towards a weaker one would look ashen
@@ -102,7 +103,7 @@ def _change(
     tint = tint.lerp(own, (leeway / _length(own - tint)).clamp(max=1.0))
     known = in_colour * rule.cast.maximum(photo_in_colour)
     # Taking a strong tint away from every stroke would turn the weakest to its opposite, so they are scaled first.
-    scale = wash + known * (_length(tint) / (washed * _length(own))).clamp(_LEAST_VIVID, 1.0).log()
+    scale = wash + known * (rule.variety * (_length(tint) / (washed * _length(own))).clamp(_LEAST_VIVID, 1.0)).log()
     return torch.cat([wash, curve, scale, (tint - scale.exp() * own) * (known / room)], 1)
 
 

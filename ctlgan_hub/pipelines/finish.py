@@ -9,7 +9,7 @@ from ctlgan_hub.errors import NoFaceError
 from ctlgan_hub.faces.masks import snapped
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.pictures.geometry import places, resize, scaled, size_of, warped
-from ctlgan_hub.pictures.tensors import from_bytes, luminance, ramp, to_bytes
+from ctlgan_hub.pictures.tensors import blur, from_bytes, luminance, ramp, to_bytes
 from ctlgan_hub.pipelines.colouring import with_colouring
 from ctlgan_hub.pipelines.groups import Group, group_masks
 from ctlgan_hub.pipelines.look import Look
@@ -19,6 +19,7 @@ from ctlgan_hub.pipelines.views import View
 
 _LARGEST_WARPED = 2048  # of a photo that shows through a reshaped painting
 _LARGEST_OUTLINE = 1024  # the long side at which the sitter's outline is moved onto the painted one
+_GRAIN = 1.5  # pixels at that size, which would make the outline ragged
 _HEAD_FADE = (1.0, 0.7)  # from the face's centre, in the aligned frame
 _OUTLINE = (0.35, 0.75)  # of the chance of a person; the outline lies a little inside, clear of the background's paint
 
@@ -84,7 +85,8 @@ def _person(picture: Tensor, masks: Tensor) -> Tensor:
     painting = picture.permute(0, 3, 1, 2)
     size = scaled(size_of(painting), min(_LARGEST_OUTLINE / max(size_of(painting)), 1))
     guide, background = resize(painting.cpu(), size).to(masks) / 127.5 - 1, masks[:, [Group.BACKGROUND]]
-    return snapped(torch.cat([background, 1 - background], 1).clamp(min=0), guide, firmness=1)[:, 1:]
+    both = torch.cat([background, 1 - background], 1).clamp(min=0)
+    return blur(snapped(both, blur(guide, _GRAIN), firmness=1)[:, 1:], _GRAIN)
 
 
 def _blend_in(picture: Tensor, person: Tensor | None, view: View, head: Tensor, masks: Tensor | None) -> None:
