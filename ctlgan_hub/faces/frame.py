@@ -85,7 +85,8 @@ def portrait_box(picture: Picture, sitter: Sitter, aspect: float) -> Box:
     is_cut, half = head.top + 0.8 * _HEADROOM < photo.top, min(_EARS, _MOST_OF_CLOSE_UP * photo.size[0] / 2)
     needed = _common(head._replace(left=middle - half, right=middle + half) if is_cut else head, photo)
     least = max(needed.size[1], needed.size[0] / aspect)
-    height = max(min(usual, photo.size[1], photo.size[0] / aspect), least)
+    height = min(usual, photo.size[1], photo.size[0] / aspect)
+    height = least if least > height + _HEADROOM else height  # less room is better than a sliver of padding
     width = aspect * height
 
     left = np.clip(middle - width / 2, needed.right - width, needed.left)
@@ -122,7 +123,7 @@ def _head(picture: Picture, sitter: Sitter) -> Box:
     box = _common(_SURVEYED, sitter.bounds(picture))
     size = max(round(box.size[0] * _SURVEY_SIDE), 1), max(round(box.size[1] * _SURVEY_SIDE), 1)
     photo = to_tensor([cut_box(picture, sitter, box, size)])
-    regions = parse(lifted_if_dim(photo, highlights(photo)), _SURVEY_SIDE, _SURVEY_SIDE)
+    regions = parse(lifted_if_dim(photo, highlights(photo)), _SURVEY_SIDE, [_SURVEY_SIDE])
     x = torch.linspace(box.left, box.right, regions.shape[3])
     y = torch.linspace(box.top, box.bottom, regions.shape[2])[:, None]
     # Under the eyes, what is wide is a shoulder.

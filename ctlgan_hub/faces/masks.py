@@ -1,5 +1,7 @@
 """Masks of a photo's regions: the parser's, moved onto the picture's edges."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from scipy import ndimage
@@ -11,34 +13,41 @@ from ctlgan_hub.models.parser import probabilities
 from ctlgan_hub.pictures.geometry import resize, scaled, size_of
 from ctlgan_hub.pictures.tensors import blur
 
-PARSED_FACE = 192  # the side of a face's aligned frame that the parser reads best
+CAREFUL = (192, 144)
+_BENEFIT_OF_DOUBT = 0.5  # a logit: losing part of a sitter is worse than keeping some background
 _SHORTEST, _LONGEST = 64, 768  # of what the parser is given
 _SAMPLED = 4  # the regions' own colours are estimated at every so many pixels
 _COLOUR_SPREAD = 0.12  # of one region's colour in one place
 _LEAST_ODDS = 0.02  # that a colour leaves to a region which it does not suit
 
 
-def parse(photo: Tensor, face_side: float, parsed_side: int = PARSED_FACE) -> Tensor:
-    """The chance of each `Region`. The photo is read with its main face's aligned frame reduced to `parsed_side`."""
-    size = size_of(photo)
-    width, height = scaled(size, min(parsed_side / face_side, _LONGEST / max(size)))
+def parse(photo: Tensor, face_side: float, looks: Sequence[int] = CAREFUL) -> Tensor:
+    """The chance of each `Region`. `face_side` is that of the main face's aligned frame in the photo.
+
+    The parser looks once for each of `looks`, with that side reduced to so many pixels. Looks after the first are in
+    a mirror, and give a second opinion on the person's outline.
+    """
+    logits = _logits(photo, looks[0] / face_side)
+    others = (resize(_logits(photo.flip(3), side / face_side)[:, :1].flip(3), size_of(logits)) for side in looks[1:])
+    background = sum(others, logits[:, :1]) / len(looks) - _BENEFIT_OF_DOUBT
+    return probabilities(torch.cat([background, logits[:, 1:]], 1))
+
+
+def _logits(photo: Tensor, scale: float) -> Tensor:
+    width, height = scaled(size_of(photo), min(scale, _LONGEST / max(size_of(photo))))
     small = resize(photo, (max(width // 2 * 2, _SHORTEST), max(height // 2 * 2, _SHORTEST)))
     with fast_precision(photo.device):
-        logits = parser_for(small)(small)
-    return probabilities(logits)
+        return parser_for(small)(small)
 
 
-def snapped(masks: Tensor, photo: Tensor, firmness: int = 2) -> Tensor:
-    """Masks that add up to 1, at the photo's size. A doubtful pixel joins the region whose colour nearby it has.
-
-    `firmness` is the power of the given chances, against that of the colours.
-    """
+def snapped(masks: Tensor, photo: Tensor) -> Tensor:
+    """Masks that add up to 1, at the photo's size. A doubtful pixel joins the region whose colour nearby it has."""
     size = size_of(photo)
     coarse = scaled(size, 1 / _SAMPLED)
     sure, small = resize(masks, coarse)[0, :, None] ** 3 + 1e-6, resize(photo, coarse)
     totals = blur(torch.cat([sure * small, sure], 1), 1.5)
     distances = (resize(totals[:, :3] / totals[:, 3:], size) - photo).square_().sum(1)
-    odds = resize(masks, size) ** firmness * (_LEAST_ODDS + 1 / (1 + distances / (3 * _COLOUR_SPREAD**2)).square())
+    odds = resize(masks, size).square() * (_LEAST_ODDS + 1 / (1 + distances / (3 * _COLOUR_SPREAD**2)).square())
     return odds / odds.sum(1, keepdim=True)
 
 

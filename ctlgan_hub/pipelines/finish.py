@@ -86,7 +86,7 @@ def _person(picture: Tensor, masks: Tensor) -> Tensor:
     size = scaled(size_of(painting), min(_LARGEST_OUTLINE / max(size_of(painting)), 1))
     guide, background = resize(painting.cpu(), size).to(masks) / 127.5 - 1, masks[:, [Group.BACKGROUND]]
     both = torch.cat([background, 1 - background], 1).clamp(min=0)
-    return blur(snapped(both, blur(guide, _GRAIN), firmness=1)[:, 1:], _GRAIN)
+    return blur(snapped(both, blur(guide, _GRAIN))[:, 1:], _GRAIN)
 
 
 def _blend_in(picture: Tensor, person: Tensor | None, view: View, head: Tensor, masks: Tensor | None) -> None:

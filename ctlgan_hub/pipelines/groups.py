@@ -5,7 +5,7 @@ from enum import IntEnum
 import torch
 from torch import Tensor
 
-from ctlgan_hub.faces.masks import joined_to, parse, snapped
+from ctlgan_hub.faces.masks import CAREFUL, joined_to, parse, snapped
 from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.geometry import places, resize, size_of
@@ -43,6 +43,8 @@ _OUTLINED = (  # the parts whose outlines are moved onto the photo's edges
 # Places are in the aligned frame, from -1 to 1, and each pair is where something starts and where it is whole.
 _OWN_SKIN = (1.05, 0.85)  # across; further out, skin is a hand or a neighbour's
 _CHEEKS = (0.05, 0.3)  # down
+_SHOULDERS = 1.05  # down
+_SURE_BODY = (0.85, 0.98)  # of the chance of a person
 _BEARD_LINE = (0.22, 0.36)  # down
 _BEARD_DARKNESS, _BEARD_GREYNESS = (0.62, 0.45), (0.62, 0.42)  # brightness and colour, as shares of the cheeks'
 _BEARD_GRAIN = (0.02, 0.035)  # a grey beard has it, and a highlight on skin has not
@@ -57,13 +59,10 @@ def mean_in(pictures: Tensor, masks: Tensor) -> Tensor:
 def group_masks(photo: Tensor, view: View) -> Tensor:
     """A mask of each `Group`, at the size of `photo`. In a whole photo, people are all `CLOTHES`."""
     size = size_of(photo)
-    regions = parse(photo, view.face_side(size))
+    regions = parse(photo, view.face_side(size), CAREFUL[:1] if view.frame == "face" else CAREFUL)
     outlined = torch.cat([area(regions, *names) for names in _OUTLINED], 1)
     if view.frame == "portrait":
-        person = 1 - outlined[:, -1:]
-        centre = places(photo.new_tensor(view.to_face), size_of(person)).norm(dim=3)[None] < 0.5
-        sitter = outlined[:, :-1] * joined_to(person, centre)
-        outlined = torch.cat([sitter, 1 - sitter.sum(1, keepdim=True)], 1)
+        outlined = _one_whole_sitter(outlined, places(photo.new_tensor(view.to_face), size_of(outlined)))
     flesh, hair, clothes, background = snapped(outlined, photo).split(1, 1)
     across, down = places(photo.new_tensor(view.to_face), size).unbind(3)
     own = ramp(across.abs(), *_OWN_SKIN) * (view.frame != "photo")
@@ -79,6 +78,17 @@ def group_masks(photo: Tensor, view: View) -> Tensor:
     skin = flesh - neck - lips - eyes
     beard = skin * _beardedness(photo, skin, down)
     return torch.cat([skin - beard, beard, neck, lips, hair, eyes, clothes, background], 1)
+
+
+def _one_whole_sitter(outlined: Tensor, in_face: Tensor) -> Tensor:
+    """Without people who stand apart, and with no holes in the body: what is under a shoulder is clothes."""
+    flesh, hair, clothes = (outlined[:, :-1] * joined_to(1 - outlined[:, -1:], in_face.norm(dim=3)[None] < 0.5)).split(
+        1, 1
+    )
+    person = flesh + hair + clothes
+    body = (ramp(person, *_SURE_BODY) * (in_face[..., 1] > _SHOULDERS)).cpu().cummax(2).values.to(person)
+    whole = person.maximum(body)
+    return torch.cat([flesh, hair, clothes + whole - person, 1 - whole], 1)
 
 
 def _beardedness(photo: Tensor, skin: Tensor, down: Tensor) -> Tensor:
