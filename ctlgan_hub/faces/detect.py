@@ -31,10 +31,10 @@ class Candidate(NamedTuple):
     score: float
 
 
-def find_landmarks(picture: Picture, turn: bool = True) -> list[np.ndarray]:
-    """The landmarks of each face, largest first. With `turn`, a picture with no upright face is tried on each side."""
+def find_landmarks(picture: Picture) -> list[np.ndarray]:
+    """The landmarks of each face, largest first. A picture with no upright face is tried on each side."""
     faces, best = _confirmed(picture, SEARCH_SIDE, 0)
-    if turn and best < _UPRIGHT:
+    if best < _UPRIGHT:
         best = max(best + _TURNING_MARGIN, _CONFIRMED + _TURNING_MARGIN)
         for quarters in (1, 3, 2):
             turned, certainty = _confirmed(picture, _TURNED_SIDE, quarters)

@@ -41,10 +41,10 @@ class FoundFace:
         return centre, abs(unit)
 
 
-def find_faces(photo: Source, aligned: bool = False, turn: bool = True) -> list[FoundFace]:
-    """Every face, largest first. An `aligned` picture is its own face. `turn` is that of `find_landmarks`."""
+def find_faces(photo: Source, aligned: bool = False) -> list[FoundFace]:
+    """Every face, largest first. An `aligned` picture is its own face."""
     picture, faces = open_photo(photo), []
-    for number, landmarks in enumerate([None] if aligned else find_landmarks(picture, turn), 1):
+    for number, landmarks in enumerate([None] if aligned else find_landmarks(picture), 1):
         edges = np.clip(_sitter(picture, landmarks).in_picture(FACE), 0, picture.size * 2)
         faces.append(FoundFace(number, tuple(edges.round().astype(int).tolist()), landmarks))
     return faces
