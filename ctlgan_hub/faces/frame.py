@@ -36,6 +36,7 @@ _MOST_OF_CLOSE_UP = 0.75  # of its width
 _OFF_CENTRE = 0.12  # the furthest that a turned head or a slanted hat moves the frame
 _HEADROOM = 0.07
 _SHARE_ABOVE = 0.25  # of the height that a tall frame has to spare
+_NEAREST_SIDE, _LEAST_FILLED = 0.38, 0.85  # of the frame; a head near the photo's edge gets a closer one instead
 _FADE = 0.05  # of a frame's short side, over which the photo fades into padding
 _CLOSE_UP = 1.5  # an aligned frame so many times as large as its photo would be mostly padding
 
@@ -85,8 +86,11 @@ def portrait_box(picture: Picture, sitter: Sitter, aspect: float) -> Box:
     is_cut, half = head.top + 0.8 * _HEADROOM < photo.top, min(_EARS, _MOST_OF_CLOSE_UP * photo.size[0] / 2)
     needed = _common(head._replace(left=middle - half, right=middle + half) if is_cut else head, photo)
     least = max(needed.size[1], needed.size[0] / aspect)
-    height = min(usual, photo.size[1], photo.size[0] / aspect)
-    height = least if least > height + _HEADROOM else height  # less room is better than a sliver of padding
+    fitting = min(photo.size[1], photo.size[0] / aspect)
+    beside, below = min(middle - photo.left, photo.right - middle), photo.bottom - top
+    composed = min(beside / _NEAREST_SIDE / aspect, below / _LEAST_FILLED)
+    # Less room around the head is better than a sliver of padding.
+    height = least if least > fitting + _HEADROOM else min(fitting, max(min(usual, composed), least))
     width = aspect * height
 
     left = np.clip(middle - width / 2, needed.right - width, needed.left)
