@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.masks import CAREFUL, joined_to, parse, snapped
@@ -24,22 +25,9 @@ class Group(IntEnum):
     BACKGROUND = 7
 
 
-_OUTLINED = (  # the parts whose outlines are moved onto the photo's edges
-    (
-        Region.SKIN,
-        Region.NOSE,
-        Region.EARS,
-        Region.NECK,
-        Region.BROWS,
-        Region.GLASSES,
-        Region.LIPS,
-        Region.EYES,
-        Region.MOUTH,
-    ),
-    (Region.HAIR,),
-    (Region.CLOTHES, Region.HAT),
-    (Region.BACKGROUND,),
-)
+# The parts whose outlines are moved onto the photo's edges: flesh, which is every other region, and these.
+_HAIR, _CLOTHES, _BACKGROUND = (Region.HAIR,), (Region.CLOTHES, Region.HAT), (Region.BACKGROUND,)
+_FLESH = tuple(region for region in Region if region not in (*_HAIR, *_CLOTHES, *_BACKGROUND))
 # Places are in the aligned frame, from -1 to 1, and each pair is where something starts and where it is whole.
 _OWN_SKIN = (1.05, 0.85)  # across; further out, skin is a hand or a neighbour's
 _CHEEKS = (0.05, 0.3)  # down
@@ -60,20 +48,18 @@ def group_masks(photo: Tensor, view: View) -> Tensor:
     """A mask of each `Group`, at the size of `photo`. In a whole photo, people are all `CLOTHES`."""
     size = size_of(photo)
     regions = parse(photo, view.face_side(size), CAREFUL[:1] if view.frame == "face" else CAREFUL)
-    outlined = torch.cat([area(regions, *names) for names in _OUTLINED], 1)
+    outlined = torch.cat([area(regions, *names) for names in (_FLESH, _HAIR, _CLOTHES, _BACKGROUND)], 1)
     if view.frame == "portrait":
         outlined = _one_whole_sitter(outlined, places(photo.new_tensor(view.to_face), size_of(outlined)))
     flesh, hair, clothes, background = snapped(outlined, photo).split(1, 1)
+    if view.frame == "photo":
+        return F.pad(torch.cat([1 - background, background], 1), (0, 0, 0, 0, Group.CLOTHES, 0))
     across, down = places(photo.new_tensor(view.to_face), size).unbind(3)
-    own = ramp(across.abs(), *_OWN_SKIN) * (view.frame != "photo")
-    flesh, hair, clothes = (
-        own * flesh,
-        hair * (view.frame != "photo"),
-        clothes + (1 - own) * flesh + hair * (view.frame == "photo"),
-    )
+    own = ramp(across.abs(), *_OWN_SKIN)
+    flesh, clothes = own * flesh, clothes + (1 - own) * flesh
 
     parts = [area(regions, Region.NECK), area(regions, Region.LIPS), area(regions, Region.EYES, Region.MOUTH)]
-    shares = torch.cat(parts, 1) / (area(regions, *_OUTLINED[0]) + 1e-4)
+    shares = torch.cat(parts, 1) / (area(regions, *_FLESH) + 1e-4)
     neck, lips, eyes = (flesh * resize(shares, size)).split(1, 1)
     skin = flesh - neck - lips - eyes
     beard = skin * _beardedness(photo, skin, down)
@@ -82,9 +68,8 @@ def group_masks(photo: Tensor, view: View) -> Tensor:
 
 def _one_whole_sitter(outlined: Tensor, in_face: Tensor) -> Tensor:
     """Without people who stand apart, and with no holes in the body: what is under a shoulder is clothes."""
-    flesh, hair, clothes = (outlined[:, :-1] * joined_to(1 - outlined[:, -1:], in_face.norm(dim=3)[None] < 0.5)).split(
-        1, 1
-    )
+    sitter = joined_to(1 - outlined[:, -1:], in_face.norm(dim=3)[None] < 0.5)
+    flesh, hair, clothes = (sitter * outlined[:, :-1]).split(1, 1)
     person = flesh + hair + clothes
     body = (ramp(person, *_SURE_BODY) * (in_face[..., 1] > _SHOULDERS)).cpu().cummax(2).values.to(person)
     whole = person.maximum(body)
