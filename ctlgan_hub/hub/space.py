@@ -21,7 +21,8 @@ def assemble_space(folder: Path) -> None:
     """The code, the built-in weights, a card and the requirements. The Space pulls none of our repos."""
     for package in PACKAGES:
         shutil.copytree(str(files(package)), folder / package, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    ours = metadata.distribution("ctlgan-hub")
+    # A clone on the path also has an .egg-info, which lacks the licence.
+    ours = max(metadata.distributions(name="ctlgan-hub"), key=lambda x: bool(x.read_text("licenses/LICENSE")))
     # A Space installs Gradio itself, at the card's sdk_version.
     needs = [line for line in ours.requires or () if "extra ==" not in line and not line.startswith("gradio")]
     texts = {
