@@ -16,6 +16,8 @@ from PIL import Image
 from torch import Tensor, nn
 from torchvision.ops import nms
 
+from ctlgan_hub.models.features.weights import package_weights
+
 SMALLEST_FACE = 20  # pixels
 WINDOW, MIDDLE, PATCH = 12, 24, 48  # what the three networks read
 _STEP = 0.709  # from one level of the pyramid to the next
@@ -33,7 +35,10 @@ class Found(NamedTuple):
 @cache
 def networks() -> tuple[nn.Module, ...]:
     with torch.random.fork_rng(devices=[]):
-        return tuple(kind().eval().to(memory_format=torch.channels_last) for kind in (PNet, RNet, ONet))
+        stages = {"pnet": PNet(pretrained=False), "rnet": RNet(pretrained=False), "onet": ONet(pretrained=False)}
+    for name, network in stages.items():
+        network.load_state_dict(package_weights("facenet_pytorch", f"data/{name}.pt"))
+    return tuple(network.eval().to(memory_format=torch.channels_last) for network in stages.values())
 
 
 @torch.no_grad()

@@ -1,8 +1,6 @@
 """The frozen VGG16 whose features feed LPIPS, the discriminators and guided matching."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
-from pathlib import Path
 from typing import cast
 
 import torch
@@ -10,7 +8,7 @@ from torch import Tensor, nn
 from torchvision.models.vgg import cfgs, make_layers
 
 from ctlgan_hub.errors import ModelError
-from ctlgan_hub.models.features.weights import read_weights
+from ctlgan_hub.models.features.weights import package_weights, read_weights
 from ctlgan_hub.pretrained import VGG16
 
 _TAPS = (3, 8, 15, 22, 29)  # relu1_2, relu2_2, relu3_3, relu4_3, relu5_3
@@ -36,9 +34,7 @@ class Vgg(nn.Module):
             raise ModelError(f"--vgg {source} does not hold the weights of vgg16") from error
         self.register_buffer("shift", torch.tensor([-0.030, -0.088, -0.188]).view(3, 1, 1))
         self.register_buffer("scale", torch.tensor([0.458, 0.448, 0.450]).view(3, 1, 1))
-        package = find_spec("lpips")  # importing it takes seconds
-        assert package is not None and package.origin is not None
-        heads = torch.load(Path(package.origin).parent / "weights/v0.1/vgg.pth", "cpu", weights_only=True)
+        heads = package_weights("lpips", "weights/v0.1/vgg.pth")
         weights = nn.ParameterList(heads[f"lin{i}.model.1.weight"].flatten() for i in range(STAGES))
         self.calibration = cast(Sequence[Tensor], weights)
         self.float().requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,7 +1,9 @@
 """Weights in a single safetensors file, such as the ImageNet weights that training needs."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from ctlgan_hub.hub.checks import open_weights
@@ -14,6 +16,16 @@ def read_weights(source: str, prefix: str = "") -> dict[str, Tensor]:
     with hub_errors(f"get {source}, which training downloads once from the Hub"):
         path = source if Path(source).is_file() else download_tensors(source, prefix)
     return read_tensors(Path(path), prefix)
+
+
+def package_weights(package: str, file: str) -> dict[str, Tensor]:
+    """Weights that come with an installed package, which is not imported.
+
+    They are pickles from before torch 1.6, which torch reads only in full. They are as trusted as the package's code.
+    """
+    spec = find_spec(package)
+    assert spec is not None and spec.origin is not None
+    return torch.load(Path(spec.origin).parent / file, "cpu", weights_only=False)
 
 
 def read_tensors(path: Path, prefix: str = "") -> dict[str, Tensor]:
