@@ -11,10 +11,11 @@ from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.models.built_in import parser_for
 from ctlgan_hub.models.parser import probabilities
 from ctlgan_hub.pictures.geometry import resize, scaled, size_of
-from ctlgan_hub.pictures.tensors import blur
+from ctlgan_hub.pictures.tensors import blur, ramp
 
 CAREFUL = (192, 144)
 _BENEFIT_OF_DOUBT = 0.5  # a logit: losing part of a sitter is worse than keeping some background
+_SURE_BACKGROUND = (0.7, 0.98)  # a doubtful hat is better painted than lost
 _SHORTEST, _LONGEST = 64, 768  # of what the parser is given
 _SAMPLED = 4  # the regions' own colours are estimated at every so many pixels
 _COLOUR_SPREAD = 0.12  # of one region's colour in one place
@@ -38,6 +39,16 @@ def _logits(photo: Tensor, scale: float) -> Tensor:
     small = resize(photo, (max(width // 2 * 2, _SHORTEST), max(height // 2 * 2, _SHORTEST)))
     with fast_precision(photo.device):
         return parser_for(small)(small)
+
+
+def sure_background(chance: Tensor) -> Tensor:
+    """A mask of where a style may paint a background of its own."""
+    return ramp(chance, *_SURE_BACKGROUND)
+
+
+def blanked(pictures: Tensor, background: Tensor) -> Tensor:
+    """With mid grey for a background, as a style with a canvas is shown its sitters."""
+    return pictures * (1 - resize(background, size_of(pictures)))
 
 
 def snapped(masks: Tensor, photo: Tensor) -> Tensor:

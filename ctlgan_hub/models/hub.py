@@ -25,7 +25,7 @@ from ctlgan_hub.hub.folders import CONFIG, FACTS, WEIGHTS
 from ctlgan_hub.hub.pull import opened, read_json
 from ctlgan_hub.hub.shareable import Shareable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = f"{WEIGHTS}.safetensors.index.json"
 # What a constructor or a reader raises on a file that is not what it claims to be.
 _READ_ERRORS = (
@@ -77,7 +77,9 @@ class HubModel(Shareable, ModelMixin, ConfigMixin, PyTorchModelHubMixin):  # typ
                 raise ModelError(f"it holds a {config['_class_name']}")
             if config["format_version"] > FORMAT_VERSION:
                 raise ModelError(f"its format version is {config['format_version']}: upgrade ctlgan-hub")
+            # Version 2 only added settings, whose defaults describe a model of version 1.
             arguments = {name: value for name, value in config.items() if not name.startswith("_")}
+            arguments["format_version"] = FORMAT_VERSION
             files = _weight_files(folder, index := read_json(folder / INDEX))
             check_sizes(arguments)
             with torch.device("meta"):

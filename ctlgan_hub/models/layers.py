@@ -19,6 +19,13 @@ def one_at_a_time(batch: Tensor, values: int) -> bool:
     return batch.is_cpu and len(batch) > 1 and values > _LARGE_MAP
 
 
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None = None, dilation: int = 1) -> Tensor:
+    """A convolution that keeps the size, whose weights are stored at unit variance."""
+    scaled = (weight * (GAIN / weight[0].numel() ** 0.5)).to(x.dtype, memory_format=torch.channels_last)
+    padding = dilation * (weight.shape[2] // 2)
+    return F.conv2d(x, scaled, bias if bias is None else bias.to(x.dtype), padding=padding, dilation=dilation)
+
+
 class EqualisedLinear(nn.Module):
     """A linear layer that stores unit-variance weights and scales them at run time."""
 

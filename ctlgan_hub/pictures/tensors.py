@@ -38,6 +38,16 @@ def ramp(x: Tensor, start: float, whole: float) -> Tensor:
     return ((x - start) / (whole - start)).clamp(0, 1)
 
 
+def clamped(pictures: Tensor) -> Tensor:
+    """To [-1, 1]. Beyond that, a gradient passes only if it leads back, so that no part is lost to white for good."""
+    if not pictures.requires_grad:
+        return pictures.clamp(-1, 1)
+    beyond = pictures.detach() - pictures.detach().clamp(-1, 1)
+    result = pictures - beyond
+    result.register_hook(lambda gradient: gradient * (gradient * beyond >= 0))
+    return result
+
+
 def blur(batch: Tensor, sigma: float) -> Tensor:
     """A Gaussian, as two depthwise passes."""
     reach, channels = round(2 * sigma), batch.shape[1]

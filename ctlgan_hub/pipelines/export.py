@@ -12,10 +12,10 @@ from ctlgan_hub.devices import full_precision
 from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.files import staged_file
 from ctlgan_hub.models.ctlgan.decoder import Decoder
-from ctlgan_hub.pipelines.finish import render_view
+from ctlgan_hub.pipelines.render import render_view
 from ctlgan_hub.pipelines.framing import SMALLEST_SIZE
 from ctlgan_hub.pipelines.look import Look
-from ctlgan_hub.pipelines.passes import encode_view
+from ctlgan_hub.pipelines.codes import encode_view
 from ctlgan_hub.pipelines.views import aligned_view, input_side
 from ctlgan_hub.styles.load import Style, load_style
 
@@ -37,7 +37,7 @@ class Portrait(nn.Module):
 
     def forward(self, face: Tensor, strength: Tensor) -> Tensor:
         """From uint8 [side, side, 3] and a scalar, to uint8 [size, size, 3]."""
-        code = encode_view(aligned_view(face[None], self.size, self.decoder.traits), self.decoder, self.encoder)
+        code = encode_view(aligned_view(face[None], self.size, self.decoder.traits), self.decoder)
         return render_view(code, self.decoder, self.look, strength.clamp(0, 1))[0][0]
 
 

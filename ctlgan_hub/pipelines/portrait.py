@@ -19,11 +19,11 @@ from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.ctlgan.folded import folded
 from ctlgan_hub.pictures.read import Photo, Source, list_pictures, open_photo
 from ctlgan_hub.pipelines.base import FacePipeline, each_photo, no_face_in
-from ctlgan_hub.pipelines.finish import render_result
+from ctlgan_hub.pipelines.render import render_result
 from ctlgan_hub.pipelines.framing import Frame, Framing
 from ctlgan_hub.pipelines.inversion import Inversion
 from ctlgan_hub.pipelines.look import Look
-from ctlgan_hub.pipelines.passes import Code, encode_view
+from ctlgan_hub.pipelines.codes import Code, encode_view
 from ctlgan_hub.pipelines.views import View, face_view, photo_views, portrait_view
 from ctlgan_hub.styles.load import Style, load_style
 
@@ -191,18 +191,13 @@ class PortraitPipeline(FacePipeline):
 
     @torch.no_grad()
     def encode(self, photos: Sequence[Prepared]) -> list[Encoded]:
-        fingerprint, reader = self.decoder.reader_fingerprint(), self._reader()
+        fingerprint, search = self.decoder.reader_fingerprint(), None
+        if self.encoder is None:
+            search = partial(self.inversion, (self.decoder.source or self.decoder).to(self.decoder.device))
         return [
-            Encoded([[encode_view(x, self.decoder, reader) for x in result] for result in views], faces, fingerprint)
+            Encoded([[encode_view(x, self.decoder, search) for x in result] for result in views], faces, fingerprint)
             for views, faces in photos
         ]
-
-    def _reader(self) -> Encoder | Callable[[Tensor], Tensor]:
-        device = self.decoder.device
-        if self.encoder is None:
-            return partial(self.inversion, (self.decoder.source or self.decoder).to(device))
-        with fast_precision(device):
-            return folded(self.encoder, compute_dtype(self.decoder.constant))
 
     @torch.no_grad()
     def render(self, photos: Sequence[Encoded], look: Look = Look()) -> list[list[Image.Image]]:  # noqa: B008

@@ -9,13 +9,13 @@ from ctlgan_hub.pictures.geometry import Size, resize, size_of
 
 TILE = 2**17  # pixels that the enlarger reads at once, whose features then stay in the CPU's cache
 _STRIP_TILES = 8  # a 1024 px portrait is one strip
-_PLAIN_ENLARGEMENT = 1.2  # up to this, interpolation is as sharp as the enlarger
+PLAIN_ENLARGEMENT = 1.2  # up to this, interpolation is as sharp as the enlarger
 
 
 def enlarged(grey: Tensor, size: Size) -> Tensor:
     """Brightness at any size, doubled as often as it takes, a strip at a time."""
-    while size[0] > _PLAIN_ENLARGEMENT * grey.shape[3]:
-        if 2 / _PLAIN_ENLARGEMENT < size[0] / grey.shape[3] < 2 * _PLAIN_ENLARGEMENT:  # so that it ends at `size`
+    while size[0] > PLAIN_ENLARGEMENT * grey.shape[3]:
+        if 2 / PLAIN_ENLARGEMENT < size[0] / grey.shape[3] < 2 * PLAIN_ENLARGEMENT:  # so that it ends at `size`
             grey = resize(grey, (-(-size[0] // 2), -(-size[1] // 2)), "bicubic")
         grey = _doubled(grey)
     return resize(grey, size, "bicubic")

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ctlgan_hub.models.layers import GAIN, SLOPE
+from ctlgan_hub.models.layers import SLOPE, convolve
 from ctlgan_hub.pictures.geometry import sample
 
 WARP_GRID = 32
@@ -46,11 +46,6 @@ class Adapter(nn.Module):
             place = F.interpolate(self.frame_map, x.shape[2:], mode="bilinear")
         else:
             place = sample(self.frame_map, places)
-        hidden = F.leaky_relu(_convolve(x, self.first) + (place + noise * self.noise_strength).to(x.dtype), SLOPE)
-        hidden = hidden + F.leaky_relu(_convolve(hidden, self.second, dilation=2), SLOPE)
-        return x + _convolve(hidden, self.output), self.scene_latent.expand_as(w) if scene else w
-
-
-def _convolve(x: Tensor, weight: Tensor, dilation: int = 1) -> Tensor:
-    scaled = (weight * (GAIN / weight[0].numel() ** 0.5)).to(x.dtype, memory_format=torch.channels_last)
-    return F.conv2d(x, scaled, padding=dilation * (weight.shape[2] // 2), dilation=dilation)
+        hidden = F.leaky_relu(convolve(x, self.first) + (place + noise * self.noise_strength).to(x.dtype), SLOPE)
+        hidden = hidden + F.leaky_relu(convolve(hidden, self.second, dilation=2), SLOPE)
+        return x + convolve(hidden, self.output), self.scene_latent.expand_as(w) if scene else w

@@ -16,7 +16,10 @@ from ctlgan_hub.errors import ModelError
 from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.ctlgan.adapter import Adapter
 from ctlgan_hub.models.ctlgan.blocks import Block
+from ctlgan_hub.models.ctlgan.canvas import Canvas
 from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE, Encoder, Space
+from ctlgan_hub.models.ctlgan.finish import Finish
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.examples import example_faces
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
@@ -73,6 +76,9 @@ class Decoder(HubModel):
         first_rgb: The lowest resolution that adds to the picture. At 32, the structure code says everything
             that the layers under it would, and they are skipped.
         adapter_width: Width of the `Adapter` that a style adds at 32 px; 0 in a base.
+        finish_width: Width of a style's `Finish` and `Canvas`, or 0 for neither. With them it has one w for everyone.
+        finish_scale: 2 or 4: the most that the finish has learned to enlarge.
+        uses_structure: If not, it paints from z+ alone, as in the paper, even if its encoder gives a structure code.
         encoder_fingerprint: The encoder whose codes this decoder was trained on.
         source_fingerprint: In a style of a base that has no encoder, that base's decoder, through which the codes
             of a photo are optimised.
@@ -107,6 +113,9 @@ class Decoder(HubModel):
         source_fingerprint: str | None = None,
         shared_noise: bool = False,
         faces: bool = True,
+        finish_width: int = 0,
+        finish_scale: int = 4,
+        uses_structure: bool = True,
         format_version: int = FORMAT_VERSION,
     ) -> None:
         super().__init__()
@@ -123,6 +132,10 @@ class Decoder(HubModel):
             for i, width in enumerate(widths)
         )
         self.adapter = Adapter(widths[STRUCTURE_BLOCK], adapter_width, latent_size) if adapter_width else None
+        if finish_width and not (adapter_width and finish_scale in (2, 4)):
+            raise ModelError("a finish needs an adapter, and a scale of 2 or 4")
+        self.canvas = Canvas(widths[STRUCTURE_BLOCK], finish_width) if finish_width else None
+        self.finish = Finish(widths[-1], finish_width) if finish_width else None
 
     @property
     def encoder(self) -> Encoder | None:
@@ -179,13 +192,14 @@ class Decoder(HubModel):
     def traits(self) -> Traits:
         """What this decoder and its encoder can do together."""
         encoder, size = self.encoder, self.config.resolution
+        has_structure = encoder is not None and encoder.has_structure and self.config.uses_structure
         lite_encoder = encoder is not None and encoder.config.architecture == "lite"
         return Traits(
             size=size,
             input_size=INPUT_SIZE,
-            has_structure=encoder is not None and encoder.has_structure,
+            has_structure=has_structure,
             faces=self.config.faces,
-            lite=lite_encoder and not self.coarse_rgb and size == INPUT_SIZE,
+            lite=lite_encoder and has_structure and not self.coarse_rgb and size == INPUT_SIZE,
         )
 
     @classmethod
@@ -247,9 +261,15 @@ class Decoder(HubModel):
         `places` is for a portrait that is not aligned: see `Adapter`.
         """
         w = self.to_w_plus(latents, space)
+        structure = structure if self.config.uses_structure else None
         own, picture = self.coarse(w, noise) if structure is None or self.coarse_rgb else (None, None)
         features = own if structure is None else structure
         assert features is not None
+        if self.canvas is not None:
+            background = torch.zeros_like(features[:, :1])
+            if self.encoder is not None and self.config.faces and not scene:
+                background = self.encoder.to(self.device).parse(features).softmax(1)[:, [Region.BACKGROUND]]
+            return self.underpaint(features, background, noise)[0]
         if not one_at_a_time(w, self.config.widths[-1] * self.config.resolution**2):
             return self.fine(features, w, noise, picture, scene, keep_last=False, places=places)[0]
         pictures = []
@@ -257,6 +277,16 @@ class Decoder(HubModel):
             under, *maps = (x if x is None or len(x) == 1 else x[row] for x in (picture, *(noise or ())))
             pictures.append(self.fine(features[row], w[row], maps, under, scene, keep_last=False, places=places)[0])
         return torch.cat(pictures)
+
+    def underpaint(self, structure: Tensor, background: Tensor, noise: Noise | None = None) -> tuple[Tensor, Tensor]:
+        """In a style with a finish, the picture and the features that the finish works from.
+
+        `background` is a mask of where the canvas shows, at a multiple of the code's size.
+        """
+        assert self.canvas is not None and self.adapter is not None
+        w = self.adapter.scene_latent.expand(1, self.latent_count, -1)
+        picture, features = self.fine(self.canvas(structure, background, noise[0] if noise else None), w, noise, scene=True)
+        return picture, features[-1]
 
     def to_w_plus(self, latents: Tensor, space: Space = "z") -> Tensor:
         """One w for each layer, [batch, layers, size]."""
@@ -340,5 +370,5 @@ class Decoder(HubModel):
 
     def fine_parameters(self) -> list[nn.Parameter]:
         """What turns a structure code into a picture."""
-        modules = [self.adapter, self.blocks[STRUCTURE_BLOCK].rgb, *self.blocks[STRUCTURE_BLOCK + 1 :]]
+        modules = [self.canvas, self.adapter, self.blocks[STRUCTURE_BLOCK].rgb, *self.blocks[STRUCTURE_BLOCK + 1 :], self.finish]
         return [p for module in modules if module is not None for p in module.parameters()]

@@ -20,7 +20,7 @@ class _SpectralNorm(parametrizations._SpectralNorm):
         return weight / torch.dot(self._u.clone(), torch.mv(matrix, self._v.clone()))
 
 
-def spectral_norm(layer: nn.Conv2d) -> nn.Module:
+def spectral_norm(layer: nn.Conv2d | nn.Linear) -> nn.Module:
     return parametrize.register_parametrization(layer, "weight", _SpectralNorm(layer.weight))
 
 
@@ -63,6 +63,22 @@ class FeatureDiscriminator(nn.Module):
 
     def forward(self, features: Sequence[Tensor]) -> list[Tensor]:
         return [head(x)[0] for head, x in zip(self.heads, features, strict=True)]
+
+
+class PlaceCritic(nn.Module):
+    """Judges the features of one place at a time, as a piece of skin, of hair or of whatever part it is."""
+
+    def __init__(self, examples: Sequence[Tensor], parts: int, width: int = 128) -> None:
+        """`examples` holds the real, centred rows of each layer that it reads, whose spread standardises its input."""
+        super().__init__()
+        deviations = [x[:: len(x) // 4096 + 1].float().std(0) for x in examples]
+        self.gain = nn.Buffer(torch.cat([1 / (x + 0.3 * x.mean() + 1e-6) for x in deviations]))
+        hidden = [spectral_norm(nn.Linear(inputs, width)) for inputs in (len(self.gain), width)]
+        self.layers = nn.Sequential(hidden[0], nn.LeakyReLU(SLOPE), hidden[1], nn.LeakyReLU(SLOPE))
+        self.output = spectral_norm(nn.Linear(width, parts))
+
+    def forward(self, rows: Tensor, parts: Tensor) -> Tensor:
+        return (self.output(self.layers(rows * self.gain.to(rows.dtype))) * parts).sum(1)
 
 
 @contextmanager

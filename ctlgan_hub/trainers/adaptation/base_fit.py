@@ -6,7 +6,7 @@ from typing import Any
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.styles.base import Base
-from ctlgan_hub.trainers.adaptation.recipes import FACE_GUIDES, GUIDES, PRESETS, AdaptSettings
+from ctlgan_hub.trainers.adaptation.recipes import GUIDES, PRESETS, AdaptSettings
 from ctlgan_hub.trainers.settings import as_flag
 
 _PAPER = PRESETS["paper-1-shot"]
@@ -17,18 +17,20 @@ _FULL_SIZE = {name: getattr(_PAPER, name) for name in ("learning_rate", "affine_
 def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> AdaptSettings:
     """Change what the user has not `given`, and refuse what they have if it cannot work on this base."""
     decoder = base.decoder
+    decoder.register_to_config(uses_structure=settings.structure)
+    lite = decoder.traits.lite and settings.guided
     needs = {
         "photos": (decoder.encoder is not None, "an encoder"),
         "scene_every": (decoder.traits.paints_scenes, "the lite architecture, which paints whole pictures"),
+        "finish": (lite, "the lite architecture and its structure code"),
+        "window": (lite and base.discriminator is None, "the lite architecture and no discriminator"),
         "warp": (decoder.traits.has_structure and decoder.traits.faces, "a structure code of faces"),
-        "r1": (base.discriminator is not None, "a discriminator"),
+        "r1": (base.discriminator is not None or not settings.guided, "a discriminator, or --no-guided"),
         "path_length": (base.discriminator is not None, "a discriminator"),
     }
     for name in given:
         if name in GUIDES and not settings.guided:
             raise CtlganError(f"{as_flag(name)} needs --guided")
-        if name in FACE_GUIDES and not decoder.traits.faces:
-            raise CtlganError(f"{as_flag(name)} needs a base of faces")
     changes: dict[str, Any] = {}
     for name, (has, what) in needs.items():
         if not has and (value := getattr(settings, name)):

@@ -22,7 +22,12 @@ class Triplet(nn.Module):
             self.register_buffer(f"earlier{layer}", x)
 
     def forward(
-        self, source: Sequence[Tensor], output: Sequence[Tensor], nearby: Sequence[Tensor] | None, sampled: bool
+        self,
+        source: Sequence[Tensor],
+        output: Sequence[Tensor],
+        sampled: bool,
+        weights: Tensor | None = None,
+        nearby: Sequence[Tensor] | None = None,
     ) -> Tensor:
         """`nearby` is the output for a nearby z, which the noised and in-domain kinds take as the positive.
 
@@ -30,15 +35,15 @@ class Triplet(nn.Module):
         """
         settings, targets = self.settings, triplet.embed(output, self.calibration)
         anchors = targets if settings.triplet_kind == "in-domain" else triplet.embed(source, self.calibration)
-        positive = triplet.distance(anchors, triplet.embed(nearby, self.calibration) if nearby else targets)
+        positive = triplet.distance(anchors, triplet.embed(nearby, self.calibration) if nearby else targets, weights)
         if settings.triplet_kind == "positive-only":
             return positive.mean()
         if len(positive) == 1:
             earlier = list(self.buffers())
             for layer, x in enumerate(anchors if sampled else ()):
                 setattr(self, f"earlier{layer}", x.detach())
-            anchors = [torch.cat(pair) for pair in zip(anchors, earlier, strict=True)]
-        negative = triplet.negative_distance(anchors, targets)
+            anchors = [torch.cat(pair) for pair in zip(anchors, earlier, strict=False)]
+        negative = triplet.negative_distance(anchors, targets, weights)
         return triplet.triplet_loss(positive, negative, settings.positive_weight, settings.margin)
 
 

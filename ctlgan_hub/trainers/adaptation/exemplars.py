@@ -1,6 +1,7 @@
 """The artworks that a style is learned from."""
 
 import logging
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -27,6 +28,7 @@ _NO_FACE = (
 logger = logging.getLogger(__name__)
 
 Eyes = Sequence[Sequence[float]]  # two (x, y) points, in the upright picture's pixels
+_CLIPPED = (0.5, 8)  # percent of the pixels of an artwork in grey that become black, and white
 _EYES_TO_MOUTH = 1.08  # in a typical face, against the distance between the eyes
 
 
@@ -35,10 +37,20 @@ class Exemplar:
     name: str
     face: Face
     detected: bool
+    picture: Image.Image
+
+    @property
+    def side(self) -> float:
+        """Of the aligned frame, in the picture's own pixels."""
+        return math.hypot(*self.face.transform[:2, 0]) * self.face.crop.width
 
 
 def read_exemplars(
-    sources: Source | Iterable[Source], aligned: bool = False, size: int = INPUT_SIZE, eyes: Sequence[Eyes | None] = ()
+    sources: Source | Iterable[Source],
+    aligned: bool = False,
+    size: int = INPUT_SIZE,
+    eyes: Sequence[Eyes | None] = (),
+    grey: bool = False,
 ) -> list[Exemplar]:
     """Align each artwork on its `eyes` or else its largest face. One with neither is used as it is."""
     exemplars, files = [], list_exemplars(sources)
@@ -46,13 +58,15 @@ def read_exemplars(
         raise CtlganError(f"eyes needs an item for each of the {len(files)} artworks: two points, or None")
     for file, marked in zip_longest(files, eyes):
         picture, face = read_picture(file), None
+        if grey:
+            picture = ImageOps.autocontrast(picture.convert("L"), _CLIPPED).convert("RGB")
         if marked is not None:
             face = align(picture, _landmarks(marked, picture.size, name_of(file)), size)
         elif not aligned:
             face = find_artwork_face(picture, size)
         if face is None and not aligned:
             logger.warning(_NO_FACE, name_of(file))
-        exemplars.append(Exemplar(name_of(file), face or as_aligned(picture, size), face is not None))
+        exemplars.append(Exemplar(name_of(file), face or as_aligned(picture, size), face is not None, picture))
     return exemplars
 
 

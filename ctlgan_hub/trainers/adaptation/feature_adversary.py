@@ -1,14 +1,17 @@
 """Equation 8's adversarial term for a base that brings no discriminator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ctlgan_hub.losses.adversarial import gan_losses, unpadded
+from ctlgan_hub.losses.adversarial import gan_losses, r1_penalty, unpadded
 from ctlgan_hub.models.features.discriminators import FeatureDiscriminator
 from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
+from ctlgan_hub.trainers.adaptation.sources import Artworks
+from ctlgan_hub.trainers.adaptation.stylegan_adversary import R1_EVERY
+from ctlgan_hub.trainers.harness import Run
 
 WIDTH = 64
 SAMPLED = 4  # exemplars whose statistics standardise a head's input
@@ -19,9 +22,17 @@ IMAGE_HALVINGS = 5
 class FeatureAdversary(nn.Module):
     """The patch discriminator as heads on each of the exemplars' VGG layers, and the image one on the deepest."""
 
-    def __init__(self, real: Sequence[Tensor], valid: Tensor, settings: AdaptSettings) -> None:
+    def __init__(
+        self,
+        run: Run,
+        settings: AdaptSettings,
+        art: Artworks,
+        real: Sequence[Tensor],
+        vgg: Callable[[Tensor, int], list[Tensor]],
+    ) -> None:
+        """`real` is what `vgg` makes of the `art`."""
         super().__init__()
-        self.real, self.valid, self.settings = list(real), valid, settings
+        self.run, self.settings, self.art, self.real, self.vgg = run, settings, art, list(real), vgg
         examples = [x[:SAMPLED] for x in real]
         self.patches = FeatureDiscriminator(examples, WIDTH, [x.shape[2] // HALVED_FROM for x in real])
         self.images = FeatureDiscriminator(examples[-1:], WIDTH, [IMAGE_HALVINGS])
@@ -29,13 +40,18 @@ class FeatureAdversary(nn.Module):
     def group(self) -> dict[str, Any]:
         return {"params": list(self.parameters()), "lr": self.settings.head_rate, "betas": self.settings.betas}
 
-    def losses(self, output: Sequence[Tensor], whole: bool, mask: Tensor | None = None) -> dict[str, Tensor]:
-        """The decoder's `adversarial`, unweighted, and the discriminator's term. `mask` is of the portraits."""
-        rows = torch.randint(len(self.valid), (len(output[0]),), device=self.valid.device)
-        valid, last = self.valid[rows], len(self.real) - 1
-        if whole:
-            real, drawn = [unpadded(self.real[last][rows], valid)], [unpadded(output[last], valid)]
-        else:
-            real, drawn = [x[rows] for x in self.real], list(output[: last + 1])
-        adversarial, discriminator = gan_losses(self.images if whole else self.patches, real, drawn, valid, mask)
-        return {"adversarial": adversarial, "discriminator": discriminator}
+    def losses(self, output: Sequence[Tensor], whole: bool, step: int) -> dict[str, Tensor]:
+        """The decoder's `adversarial`, unweighted, and the discriminator's terms."""
+        rows = torch.randint(len(self.art.valid), (len(output[0]),), device=self.art.valid.device)
+        valid, depth, heads = self.art.valid[rows], len(self.real), self.images if whole else self.patches
+
+        def read(features: Sequence[Tensor]) -> list[Tensor]:
+            return [unpadded(features[depth - 1], valid)] if whole else list(features[:depth])
+
+        adversarial, discriminator = gan_losses(heads, read([x[rows] for x in self.real]), read(output), valid)
+        terms = {"adversarial": adversarial, "discriminator": discriminator}
+        if self.settings.r1 and step % R1_EVERY == 0:
+            pictures = self.art.pictures[rows].requires_grad_()
+            logits = torch.stack([x.mean((1, 2, 3)) for x in heads(read(self.vgg(pictures, depth)))]).mean(0)
+            terms["r1"] = self.settings.r1 * R1_EVERY * r1_penalty(self.run.gradient(logits.sum(), pictures))
+        return terms

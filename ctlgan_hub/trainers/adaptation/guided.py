@@ -1,139 +1,135 @@
-"""The default objective: equation 8, and terms that imitate the exemplars closely and keep the sitter."""
+"""The default objective: equation 8, with terms that imitate the exemplars at every scale that a style paints at."""
 
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import torch
-from torch import Tensor
+import torch.nn.functional as F
+from torch import Tensor, nn
 
-from ctlgan_hub.losses.adversarial import masked_mean
-from ctlgan_hub.losses.groups import BACKGROUND, weighted_area
-from ctlgan_hub.losses.likeness import content_loss, damp_teeth_and_glasses, detail_loss, glasses_loss
-from ctlgan_hub.losses.matching import LAYERS, CellBank, CueWeights, thinned
-from ctlgan_hub.losses.texture import LEAK, MeanGram, edge_loss, gram_loss, grams, ink_loss, leaky_clamp, range_loss
-from ctlgan_hub.losses.tone import Palette
-from ctlgan_hub.losses.underdrawing import InkUnderdrawing, hinge_loss, line_loss
+from ctlgan_hub.losses.groups import weighted_area
+from ctlgan_hub.losses.matching import LAYERS
+from ctlgan_hub.losses.strokes import STRIDE, parts_of, thinned
+from ctlgan_hub.losses.texture import MeanGram, grams
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import resized
-from ctlgan_hub.pictures.tensors import luminance
-from ctlgan_hub.trainers.adaptation.paper import Comparison, PaperObjective
+from ctlgan_hub.pictures.tensors import clamped, luminance
+from ctlgan_hub.trainers.adaptation.consistency import Triplet
+from ctlgan_hub.trainers.adaptation.imitation import Imitation
+from ctlgan_hub.trainers.adaptation.paper import PaperObjective
 from ctlgan_hub.trainers.adaptation.sources import Artworks, Batch, Sitters, Sources
 from ctlgan_hub.trainers.adaptation.stylegan_adversary import StyleGanAdversary
-from ctlgan_hub.trainers.adaptation.support import Support
+from ctlgan_hub.trainers.adaptation.windows import Surroundings, cut_windows
 from ctlgan_hub.trainers.harness import Run, weighted
 
-# The weights that no flag sets.
-PALETTE = 3.0
-FIRST_FLAT_BACKGROUND, FLAT_STEPS = 8.0, 120  # falls to nothing: as a painter does, first lay in the background
-UNSHOWN_FLAT_BACKGROUND = 3.0  # stays, if the exemplars show none
-EDGE = 20.0
-RANGE = 3.0
-LINES = 3.0
-UNDERDRAWING = (8.0, 1.6)  # at the start and at the end
-INK = (0.0, 1.0)
-# Factors on a flag's weight.
-CONTENT = 2.0
-SCENE_DETAIL = 3.0
-GLASSES = 2.0
-
-INK_OVERSHOOT = 2.0  # how much further past the range ink may go, which makes its edges sharp
-LESS_LIKENESS = {Region.BACKGROUND: 1.0, Region.HAIR: 0.6, Region.CLOTHES: 0.6, Region.NECK: 0.6}
-PAINTING_CUES = CueWeights(region=0.5, place=0.3, tone=0.05)
-DRAWING_CUES = CueWeights(region=0.3, place=0.6, tone=0.0)
-SCENE_CUES = CueWeights(region=0.0, place=0.0, tone=0.12)
+import os
+E = lambda k, d: float(os.environ.get(k, d))
+FINE_LAYERS = 3  # of VGG
+FINE_SHARE = 0.75  # of a window's side, that a detail of the finish has
+STEPS_A_WINDOW, FEWEST_WINDOWS, MOST_WINDOWS = 16, 10, 64  # of the exemplars, at each scale
+_MARGIN = 4  # pixels of the painting that the finish reads around a detail
+# Exemplars rarely have teeth or glasses to imitate.
+UNLIKE_EXEMPLARS = {Region.MOUTH: 0.85, Region.GLASSES: 0.5}
+# How much each region counts in the triplet. The first are widened a little.
+FEATURES = dict.fromkeys((Region.EYES, Region.BROWS, Region.MOUTH, Region.LIPS, Region.GLASSES), E("FEAT", 3.0))
+LIKENESS = {Region.SKIN: 1.0, Region.NOSE: 2.0, Region.EARS: 1.0} | dict.fromkeys(
+    (Region.HAIR, Region.HAT, Region.NECK, Region.CLOTHES), E("REST", 0.6)
+)
 
 
 class GuidedObjective(PaperObjective):
-    """Equation 8 and the style terms see portraits without the sitter's tint; the other terms, as they are painted."""
+    """Every step judges the painting, and one detail of its finish at twice or four times the size."""
 
     def __init__(
         self, run: Run, sources: Sources, art: Artworks, typical: Sitters, adversary: StyleGanAdversary | None
     ) -> None:
         super().__init__(run, sources, art, typical, adversary)
-        settings = self.settings
-        self.palette = Palette(*art, typical.pictures, typical.regions, settings.lighten, settings.fair_hair)
-        if settings.plain_background:
-            self.palette.tint_strength[BACKGROUND] = 0
-        self.grey, self.support = self.palette.grey, Support(art)
-        self.bank = CellBank(art.pictures, self.exemplar_features, art.regions, art.valid)
-        self.grams = [grams(x, art.valid).mean(0, keepdim=True) for x in self.exemplar_features]
-        if settings.mean_gram:
-            self.mean_gram = MeanGram(self.grams)
-        if self.palette.black_and_white:
-            tones, photos = luminance(art.pictures), luminance(typical.pictures)
-            self.underdrawing = InkUnderdrawing(tones, art.regions, art.valid, photos, typical.regions)
+        settings, self.grey = self.settings, art.grey
+        self.scales = [x for x in (2, 4) if x <= settings.finish]
+        self.detail_side = round(FINE_SHARE * sources.window)
+        count = min(max(settings.steps // STEPS_A_WINDOW, FEWEST_WINDOWS, len(art.exemplars)), MOST_WINDOWS)
+        with torch.no_grad(), run.autocast():
+            exemplars = [Surroundings(x, sources.base.traits.faces, run.device) for x in art.exemplars]
+            scales = {1: (sources.window, LAYERS)} | dict.fromkeys(self.scales, (self.detail_side, FINE_LAYERS))
+            if E("BROAD", 0):
+                scales[0.5] = (sources.window // 2, LAYERS)
+            self.imitations = nn.ModuleDict(
+                {
+                    str(scale).replace(".", ""): Imitation(cut_windows(exemplars, scale, count, side), partial(self.features, depth=depth))
+                    for scale, (side, depth) in scales.items()
+                }
+            )
+            self.gram = MeanGram([grams(x, art.valid).mean(0, keepdim=True) for x in self.exemplar_features])
+            if settings.triplet and self.scales:
+                stranger = self.features(resized(typical.pictures[:1], self.detail_side), FINE_LAYERS)
+                self.fine_triplet = Triplet(settings, self.triplet.calibration, stranger)
 
-    def features(self, pictures: Tensor, depth: int, corner: int = 0) -> list[Tensor]:
-        return thinned(self.vgg(pictures, depth), corner)
+    def groups(self) -> list[dict[str, Any]]:
+        critics = {"params": list(self.imitations.parameters()), "lr": self.settings.head_rate}
+        return [critics | {"betas": self.settings.betas}, *super().groups()]
+
+    def features(self, pictures: Tensor, depth: int, phase: int = 0) -> list[Tensor]:
+        return thinned(self.vgg(pictures, depth), phase)
 
     def forward(self, decoder: Decoder, batch: Batch) -> dict[str, Tensor]:
-        painted = self.paint_sitters(decoder, batch.sitters, batch.scene)
-        raw = resized(painted, self.sources.size)
-        portraits = leaky_clamp(raw, LEAK * (1 - self.palette.black_and_white))
-        untinted, mask = self._untinted(batch, portraits), self.support.mask(batch.sitters.regions, batch.faceless)
-        seen = self.compare(batch, painted + resized(untinted - raw, painted.shape[2]), untinted, mask)
-        terms = self.equation_8(decoder, seen) | self._style_terms(seen, mask) | self._colour_terms(seen)
-        return terms | self._sitter_terms(seen, portraits) | self._range_terms(batch, raw)
+        settings, sitters = self.settings, batch.sitters
+        if sitters.background is None:
+            painted, features = self.paint_sitters(decoder, sitters, batch.scene), None
+        else:
+            assert sitters.structure is not None
+            painted, features = decoder.underpaint(sitters.structure, sitters.background)
+        painted = clamped(self.tied(painted))
+        seen = self.compare(batch, painted, resized(painted, sitters.pictures.shape[2]))
+        terms = self._imitate(1, seen.portraits, seen.output, sitters.regions)
+        terms |= self.equation_8(decoder, seen, _likeness(batch, sitters.regions))
+        gram = 0 if batch.scene else settings.gram
+        terms |= weighted(gram=(gram, lambda: self.gram([grams(x) for x in seen.output[:LAYERS]])))
+        if E("BROAD", 0):
+            half = resized(painted, painted.shape[2] // 2)
+            broad = self._imitate("05", half, self.features(half, LAYERS, batch.phase), resized(sitters.regions, half.shape[2] // 4), E("BROAD", 0))
+            terms |= {f"broad_{name}": term for name, term in broad.items()}
+        if features is not None:
+            terms |= {f"fine_{name}": term for name, term in self._fine_terms(decoder, batch, painted, features).items()}
+        return terms
 
-    def _untinted(self, batch: Batch, portraits: Tensor) -> Tensor:
-        """Without the sitter's tint, and with less gradient where the exemplars have nothing to imitate."""
-        settings, photos, regions = self.settings, batch.sitters.pictures, batch.sitters.regions
-        portraits = portraits.lerp(portraits.detach(), self.support.bare_edge)
-        if batch.faceless:
-            return self.palette.scene_tint(photos, settings.keep_tone).remove(portraits)
-        tint = self.palette.sitter_tint(photos, regions, settings.keep_tone, settings.shading)
-        return damp_teeth_and_glasses(tint.remove(portraits), regions)
-
-    def _style_terms(self, seen: Comparison, mask: Tensor) -> dict[str, Tensor]:
-        """The exemplars' strokes, cell by cell and as a whole."""
-        settings, bank, sitters, output = self.settings, self.bank, seen.batch.sitters, seen.output[:LAYERS]
-        cues = SCENE_CUES if seen.batch.faceless else DRAWING_CUES if self.grey else PAINTING_CUES
-        matches = cache(lambda: bank.match(sitters.pictures, seen.source, output, sitters.regions, cues))
-        mean_gram, covered = 0 if seen.batch.faceless else settings.mean_gram, self.support.coverage * mask
-        gram = 0 if mean_gram else settings.gram
+    def _imitate(self, scale: int, pictures: Tensor, features: Sequence[Tensor], regions: Tensor, share: float = 1.0) -> dict[str, Tensor]:
+        settings, mask = self.settings, 1 - weighted_area(regions, UNLIKE_EXEMPLARS)
+        terms = self.imitations[str(scale)](pictures, features, parts_of(regions), mask)
         return weighted(
-            matching=(settings.matching, lambda: masked_mean(bank.matching_loss(output, matches()), mask)),
-            colour=(settings.colour, lambda: masked_mean(bank.colour_loss(seen.portraits, matches()), mask)),
-            gram=(gram, lambda: gram_loss([grams(x, covered) for x in output], self.grams)),
-            mean_gram=(mean_gram, lambda: self.mean_gram([grams(x, mask) for x in output])),
+            matching=(share * settings.matching, terms["matching"]),
+            colour=(share * settings.colour * (scale == 1), terms["colour"]),
+            strokes=(share * settings.adversarial, terms["adversarial"]),
+            critic=(1.0, terms["critic"]),
         )
 
-    def _colour_terms(self, seen: Comparison) -> dict[str, Tensor]:
-        """The exemplars' colours, group by group."""
-        palette, batch, unshown = self.palette, seen.batch, self.support.no_background
-        early = max(1 - batch.progress.step / FLAT_STEPS, 0)
-        # In grey there is no hue to drift, and holding each group to its mean tone flattens the strokes.
-        if batch.faceless or (self.grey and not (early or unshown)):
-            return {}
-        share, regions = 1 - palette.black_and_white, batch.sitters.regions
-        flat = FIRST_FLAT_BACKGROUND * early + self.settings.plain_background + UNSHOWN_FLAT_BACKGROUND * unshown
-        return weighted(
-            palette=(PALETTE * share, lambda: palette.palette_loss(seen.portraits, regions)),
-            background=(flat * share, lambda: palette.flat_background_loss(seen.portraits, regions)),
-        )
+    def _fine_terms(self, decoder: Decoder, batch: Batch, painted: Tensor, features: Tensor) -> dict[str, Tensor]:
+        sitters, scale = batch.sitters, self.scales[batch.progress.step % len(self.scales)]
+        assert decoder.finish is not None and sitters.large is not None
+        whole, side = painted.shape[2], self.detail_side // scale
+        top, left = (int(torch.randint(whole - side + 1, ())) for _ in range(2))
+        above, before = min(top, _MARGIN), min(left, _MARGIN)
 
-    def _sitter_terms(self, seen: Comparison, portraits: Tensor) -> dict[str, Tensor]:
-        """The sitter's features."""
-        settings, photos, regions = self.settings, seen.batch.sitters.pictures, seen.batch.sitters.regions
-        mask, detail, kept = 1 - weighted_area(regions, LESS_LIKENESS), settings.detail, settings.keep_features
-        if seen.batch.faceless:
-            mask, detail, kept = torch.ones_like(mask), SCENE_DETAIL * detail, 0
-        return weighted(
-            content=(CONTENT * settings.content, lambda: content_loss(seen.source, seen.output, mask)),
-            detail=(detail, lambda: detail_loss(photos, portraits, mask)),
-            features=(kept, lambda: self.palette.eyes_and_teeth_loss(photos, portraits, regions)),
-            glasses=(GLASSES * kept, lambda: glasses_loss(photos, portraits, regions)),
-            edge=(EDGE, lambda: edge_loss(portraits, self.support.bare_rim)),
-        )
+        def around(x: Tensor) -> Tensor:
+            n = x.shape[2] // whole
+            return x[:, :, n * (top - above) : n * (top + side + _MARGIN), n * (left - before) : n * (left + side + _MARGIN)]
 
-    def _range_terms(self, batch: Batch, raw: Tensor) -> dict[str, Tensor]:
-        """On the unclamped picture: its range and, in a black-and-white style, which pixels take ink."""
-        share, sitters, between = self.palette.black_and_white, batch.sitters, batch.progress.between
-        regions = None if batch.faceless else sitters.regions
-        drawing = cache(lambda: self.underdrawing(luminance(sitters.pictures), regions))
-        return weighted(
-            range=(RANGE, lambda: range_loss(raw, limit=1 + INK_OVERSHOOT * share)),
-            underdrawing=(between(*UNDERDRAWING) * share, lambda: hinge_loss(luminance(raw), drawing()).mean()),
-            lines=(LINES * share, lambda: line_loss(luminance(raw), drawing())),
-            ink=(between(*INK) * share, lambda: ink_loss(raw.clamp(-1, 1))),
-        )
+        def detail(x: Tensor, n: int) -> Tensor:
+            return x[:, :, n * above : n * (above + side), n * before : n * (before + side)]
+
+        photo = around(sitters.large)
+        finished = self.tied(detail(decoder.finish(around(painted), around(features), luminance(photo), scale), scale))
+        regions = resized(detail(around(resized(sitters.regions, whole)), 1), self.detail_side // STRIDE)
+        output = self.features(finished, FINE_LAYERS, batch.phase)
+        terms = self._imitate(scale, finished, output, regions, E("FINE", 1))
+        if self.settings.triplet and scale == 2:
+            source = self.features(detail(photo, 2), FINE_LAYERS, batch.phase)
+            terms["triplet"] = E("FTRIP", 1) * self.settings.triplet * self.fine_triplet(source, output, batch.sampled, _likeness(batch, regions))
+        return terms
+
+
+def _likeness(batch: Batch, regions: Tensor) -> Tensor | None:
+    if batch.faceless:
+        return None
+    return weighted_area(regions, LIKENESS) + F.max_pool2d(weighted_area(regions, FEATURES), 3, 1, 1)

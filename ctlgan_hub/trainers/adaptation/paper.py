@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ctlgan_hub.losses.matching import LAYERS, random_corner
+from ctlgan_hub.losses.matching import LAYERS
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Space
 from ctlgan_hub.models.features.vgg import STAGES, Vgg
@@ -29,12 +30,13 @@ class Comparison:
     batch: Batch
     full_size: Tensor  # the portraits at the size that the base paints
     portraits: Tensor  # and at the size of the sitters
-    mask: Tensor | None  # where they should look like the exemplars
     features: Callable[[Tensor], list[Tensor]]
 
-    @cached_property
+    @property
     def source(self) -> list[Tensor]:
-        return self.features(self.batch.sitters.pictures)
+        if not self.batch.features:
+            self.batch.features.extend(self.features(self.batch.sitters.pictures))
+        return self.batch.features
 
     @cached_property
     def output(self) -> list[Tensor]:
@@ -58,47 +60,59 @@ class PaperObjective(nn.Module):
             layers = zip(*(self.features(x, LAYERS) for x in art.pictures.split(2)), strict=True)
             self.exemplar_features = [torch.cat(x) for x in layers]
             if self.settings.triplet:
-                self.triplet = Triplet(self.settings, vgg.calibration, self.features(typical.pictures[:1], STAGES))
-        self.adversary = adversary or FeatureAdversary(self.exemplar_features, art.valid, self.settings)
+                stranger = self.features(resized(typical.pictures[:1], sources.window), STAGES)
+                self.triplet = Triplet(self.settings, vgg.calibration, stranger)
+        self.adversary: StyleGanAdversary | FeatureAdversary | None = adversary
+        if adversary is None and not self.settings.guided:  # which has critics of its own
+            self.adversary = FeatureAdversary(run, self.settings, art, self.exemplar_features, self.vgg)
+
+    def groups(self) -> list[dict[str, Any]]:
+        """For Adam: what it trains beside the decoder."""
+        return [] if self.adversary is None else [self.adversary.group()]
 
     def forward(self, decoder: Decoder, batch: Batch) -> dict[str, Tensor]:
         painted = self.paint_sitters(decoder, batch.sitters, batch.scene)
         return self.equation_8(decoder, self.compare(batch, painted, resized(painted, self.sources.size)))
 
-    def equation_8(self, decoder: Decoder, seen: Comparison) -> dict[str, Tensor]:
-        """L = L_adv + lambda_1 L_cdt + lambda_2 L_kl-adain, beside the terms that train the discriminator."""
+    def equation_8(self, decoder: Decoder, seen: Comparison, likeness: Tensor | None = None) -> dict[str, Tensor]:
+        """L = L_adv + lambda_1 L_cdt + lambda_2 L_kl-adain, beside the terms that train the discriminator.
+
+        `likeness` is a map of how much each place counts in the triplet.
+        """
         settings, gan = self.settings, self._gan_terms(decoder, seen)
-        adversarial = gan.pop("adversarial")
+        adversarial = gan.pop("adversarial", None)
         return gan | weighted(
-            adversarial=(settings.adversarial, adversarial),
-            triplet=(0 if seen.batch.scene else settings.triplet, lambda: self._triplet(decoder, seen)),
+            adversarial=(settings.adversarial if gan else 0, adversarial),
+            triplet=(settings.triplet, lambda: self._triplet(decoder, seen, likeness)),
             kl=(settings.kl, lambda: self._kl(decoder)),
         )
 
     def paint(
         self, decoder: Decoder, latents: Tensor, structure: Tensor | None, space: Space, scene: bool = False
     ) -> Tensor:
-        painted = decoder(latents, structure, space=space, scene=scene)
-        # The three channels of a grey style start equal, and this gives them equal gradients.
+        return self.tied(decoder(latents, structure, space=space, scene=scene))
+
+    def tied(self, painted: Tensor) -> Tensor:
+        """The three channels of a grey style start equal, and this gives them equal gradients."""
         return painted.mean(1, keepdim=True).expand_as(painted) if self.grey else painted
 
     def paint_sitters(self, decoder: Decoder, sitters: Sitters, scene: bool = False) -> Tensor:
         return self.paint(decoder, sitters.z_plus, sitters.structure, sitters.space, scene)
 
-    def features(self, pictures: Tensor, depth: int, corner: int = 0) -> list[Tensor]:
-        """The first `depth` stages of VGG. `corner` is for an objective that thins them."""
+    def features(self, pictures: Tensor, depth: int, phase: int = 0) -> list[Tensor]:
+        """The first `depth` stages of VGG. `phase` is for an objective that thins them."""
         return self.vgg(pictures, depth)
 
-    def compare(self, batch: Batch, full_size: Tensor, portraits: Tensor, mask: Tensor | None = None) -> Comparison:
-        depth = STAGES if self.settings.triplet and not batch.scene else LAYERS  # only the triplet reads the last
-        return Comparison(
-            batch, full_size, portraits, mask, partial(self.features, depth=depth, corner=random_corner())
-        )
+    def compare(self, batch: Batch, full_size: Tensor, portraits: Tensor) -> Comparison:
+        depth = STAGES if self.settings.triplet else LAYERS  # only the triplet reads the last
+        return Comparison(batch, full_size, portraits, partial(self.features, depth=depth, phase=batch.phase))
 
     def _gan_terms(self, decoder: Decoder, seen: Comparison) -> dict[str, Tensor]:
         settings, batch, adversary = self.settings, seen.batch, self.adversary
+        if adversary is None:
+            return {}
         if isinstance(adversary, FeatureAdversary):
-            return adversary.losses(seen.output, batch.anchored, seen.mask)
+            return adversary.losses(seen.output, batch.anchored, batch.progress.step)
         terms = adversary.losses(seen.full_size, batch.anchored, batch.progress.step)
         if settings.path_length and batch.progress.step % PATH_EVERY == 0:
             w = decoder.to_w_plus(self.sources.mixed_latents(max(settings.batch // 2, 1)))
@@ -107,13 +121,13 @@ class PaperObjective(nn.Module):
             )
         return terms
 
-    def _triplet(self, decoder: Decoder, seen: Comparison) -> Tensor:
+    def _triplet(self, decoder: Decoder, seen: Comparison, likeness: Tensor | None) -> Tensor:
         z, nearby = seen.batch.z, None
         if self.settings.triplet_kind in ("noised", "in-domain"):
             offset = NEARBY_SPREAD * self.sources.latents(len(z))
             sitters = self.sources.sitters(z + (offset if z.ndim == 2 else offset[:, None]))
             nearby = seen.features(resized(self.paint_sitters(decoder, sitters), self.sources.size))
-        return self.triplet(seen.source, seen.output, nearby, seen.batch.sampled)
+        return self.triplet(seen.source, seen.output, seen.batch.sampled, likeness, nearby)
 
     def _kl(self, decoder: Decoder) -> Tensor:
         return divergence(self.sources.base, decoder, self.sources.latents(KL_BATCH), self.settings.kl_kind)

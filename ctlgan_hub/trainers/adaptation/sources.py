@@ -7,13 +7,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ctlgan_hub.faces.parsing import with_beards, without_false_hair
+from ctlgan_hub.faces.masks import CAREFUL, blanked, parse, sure_background
+from ctlgan_hub.faces.parsing import area, with_beards
+from ctlgan_hub.losses.strokes import STRIDE
 from ctlgan_hub.models.ctlgan.decoder import Decoder
-from ctlgan_hub.models.ctlgan.encoder import Encoder, Space
+from ctlgan_hub.models.ctlgan.encoder import Space
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.tensors import luminance
-from ctlgan_hub.styles.load import load_base
+from ctlgan_hub.pipelines.tiles import enlarged
 from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, views
 from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
 from ctlgan_hub.trainers.data import DataSettings, Faces
@@ -21,17 +23,20 @@ from ctlgan_hub.trainers.harness import Progress, Run
 
 GRAIN = 0.06  # the most sensor noise that the encoder sees in a scene and the losses do not, so that styles ignore it
 ANCHORS, ANCHOR_SPREAD = 10, 0.1
+FAINTEST_TINT = 0.015  # exemplars with less are grey
 AT_ONCE = 4  # pictures that are encoded together before training
 
 
 class Sitters(NamedTuple):
-    """Pictures at the base's input size, the codes that they are painted from, and their parsing."""
+    """Pictures at the base's input size, or windows on them; the codes that they are painted from; their parsing."""
 
     pictures: Tensor
     z_plus: Tensor
     structure: Tensor | None
     regions: Tensor
     space: Space = "z"
+    background: Tensor | None = None  # for a style with a finish: where the pictures are blank
+    large: Tensor | None = None  # and the pictures at twice the size
 
     @staticmethod
     def join(batches: Iterable["Sitters"], most: int | None = None) -> "Sitters":
@@ -49,15 +54,22 @@ class Batch(NamedTuple):
     anchored: bool  # z is from the anchor region
     scene: bool  # they stand in for whole photos
     faceless: bool  # they are scenes, or the base is not of faces
+    phase: int  # which pixels of VGG's first layers are compared
+    features: list[Tensor]  # VGG's of the sitters, once a step has needed them
     progress: Progress
 
 
 class Artworks(NamedTuple):
-    """The exemplars and their mirror images, at the size of the sitters. `valid` masks out their padding."""
+    """The exemplars' aligned frames and their mirror images, at the size of the sitters. `valid` masks out padding."""
 
+    exemplars: Sequence[Exemplar]
     pictures: Tensor
-    regions: Tensor
     valid: Tensor
+
+    @property
+    def grey(self) -> bool:
+        tints = (self.pictures - luminance(self.pictures)).abs().mean(1, keepdim=True)
+        return bool((tints * self.valid).sum() < FAINTEST_TINT * self.valid.sum())
 
 
 class Anchors(nn.Module):
@@ -79,16 +91,13 @@ class Sources:
 
     def __init__(self, base: Decoder, settings: AdaptSettings) -> None:
         self.base, self.settings, self.size = base, settings, base.traits.input_size
-        self.parser: Encoder | None = None
-        if base.encoder is not None and base.encoder.can_parse:
-            self.parser = base.encoder
-        elif base.traits.faces and (settings.guided or settings.warp):
-            self.parser = load_base()[0].to(base.device)
+        self.window = settings.window or self.size
+        self.pool: dict[int, Batch] = {}
         self.faces: Faces | None = None
         self.photos: Iterator[tuple[Tensor, Tensor]] | None = None
         if settings.photos:
             data = DataSettings(faces=settings.photos, seed=settings.seed, workers=settings.workers)
-            self.faces = Faces(data, settings.batch, 0, settings.aligned_photos, self.size)
+            self.faces = Faces(data, settings.batch, 0, settings.aligned_photos, self.size * (2 if settings.finish else 1))
 
     def start(self, run: Run, draws: int) -> None:
         self.photos = self.faces.stream(run, draws) if self.faces else None
@@ -107,52 +116,76 @@ class Sources:
         return resized(self.base(z, space=space), self.size).clamp(-1, 1)
 
     @torch.no_grad()
-    def sitters(self, z: Tensor, photos: Tensor | None = None, scene: bool = False, varied: bool = False) -> Sitters:
+    def sitters(
+        self, z: Tensor, photos: Tensor | None = None, scene: bool = False, varied: bool = False, whole: bool = True
+    ) -> Sitters:
         """The `photos` if there are any, and else the samples of `z`. `varied` changes the exposure of encoded ones."""
         base, encoder = self.base, self.base.encoder
-        if encoder is None or not encoder.has_structure:
+        if encoder is None or not base.traits.has_structure:
             latents = z if encoder is None or photos is None else encoder(photos).z_plus
             space: Space = "z" if photos is None else base.space
             pictures = self.sample(latents, space)
             return Sitters(pictures, latents, None, self.parse(pictures), space)
-        pictures = self.sample(z) if photos is None else photos
+        large = self.sample(z) if photos is None else photos
+        if self.settings.finish and photos is None:
+            grey, size = luminance(large), 2 * self.size
+            large = (resized(large - grey, size) + enlarged(grey, (size, size))).clamp(-1, 1)
         if varied:
-            pictures = vary_exposure(pictures)
+            large = vary_exposure(large)
         if scene:
-            pictures = as_scene(pictures)
+            large = as_scene(large)
+        regions, background = self.parse(resized(large, self.size), scene), None
+        if not whole:
+            large, regions = random_windows([large, regions], self.window / self.size)
+        side = regions.shape[2] * STRIDE
+        if self.settings.finish:
+            background = sure_background(resized(area(regions, Region.BACKGROUND), side))
+            large = blanked(large, background)
+        pictures = resized(large, side)
         level = GRAIN * torch.rand_like(pictures[:, :1, :1, :1]).square()
         z_plus, structure = encoder(pictures + level * torch.randn_like(pictures) if scene else pictures)
-        regions = self.parse(pictures, structure if encoder is self.parser else None)
-        return Sitters(pictures, z_plus, structure, regions, base.space)
+        return Sitters(pictures, z_plus, structure, regions, base.space, background, large)
 
-    @torch.no_grad()
     def artworks(self, exemplars: Sequence[Exemplar]) -> Artworks:
-        pictures, valid = views(exemplars, self.base.device, self.size)
-        encoded = self.base.traits.has_structure
-        regions = torch.cat(
-            [self.sitters(self.latents(0), x).regions if encoded else self.parse(x) for x in pictures.split(AT_ONCE)]
-        )
-        return Artworks(
-            pictures, without_false_hair(pictures, regions, valid) if self.base.traits.faces else regions, valid
-        )
+        return Artworks(exemplars, *views(exemplars, self.base.device, self.size))
 
-    def parse(self, pictures: Tensor, structure: Tensor | None = None) -> Tensor:
-        """The chance of each `Region`. Where there are no faces, every region is as likely everywhere."""
-        if self.parser is None or not self.base.traits.faces:
-            return pictures.new_full((len(pictures), len(Region), self.size // 4, self.size // 4), 1 / len(Region))
-        structure = self.parser.extract(pictures)[1] if structure is None else structure
-        return with_beards(pictures, self.parser.parse(structure).softmax(1))
+    def parse(self, pictures: Tensor, scene: bool = False) -> Tensor:
+        """The chance of each `Region`. Where no face is looked for, every region is as likely everywhere."""
+        side = self.size // STRIDE
+        if scene or not (self.base.traits.faces and (self.settings.guided or self.settings.warp)):
+            return pictures.new_full((len(pictures), len(Region), side, side), 1 / len(Region))
+        return with_beards(pictures, resized(parse(pictures, self.size, CAREFUL[:1]), side))
 
     def batch(self, progress: Progress, anchors: Anchors) -> Batch:
-        settings, step = self.settings, progress.step
-        anchored = settings.anchor_every > 0 and step % settings.anchor_every == 0
-        scene = not anchored and settings.scene_every > 0 and (step + 1) % settings.scene_every == 0
+        """A new one or, from a pool, one that has been sampled, parsed and encoded before."""
+        if self.photos or not self.settings.pool:
+            return self._draw(progress.step, progress, anchors)
+        if (number := progress.step % self.settings.pool) not in self.pool:
+            with torch.random.fork_rng([self.base.device] if self.base.device.type == "cuda" else []):
+                torch.manual_seed(self.settings.seed * self.settings.pool + number)
+                self.pool[number] = self._draw(number, progress, anchors)
+        return self.pool[number]._replace(progress=progress)
+
+    def _draw(self, number: int, progress: Progress, anchors: Anchors) -> Batch:
+        settings = self.settings
+        anchored = settings.anchor_every > 0 and number % settings.anchor_every == 0
+        scene = not anchored and settings.scene_every > 0 and (number + 1) % settings.scene_every == 0
         z = anchors(settings.batch) if anchored else self.mixed_latents(settings.batch)
         photos = next(self.photos)[0] if self.photos else None  # always read, so that resume finds its place
         if torch.rand(()) >= settings.photo_share or anchored:
             photos = None
-        sitters = self.sitters(z, photos, scene, varied=settings.guided)
-        return Batch(sitters, z, photos is None, anchored, scene, scene or not self.base.traits.faces, progress)
+        sitters = self.sitters(z, photos, scene, varied=settings.guided, whole=False)
+        faceless, phase = scene or not self.base.traits.faces, int(torch.randint(STRIDE**2, ()))
+        return Batch(sitters, z, photos is None, anchored, scene, faceless, phase, [], progress)
+
+
+def random_windows(maps: Sequence[Tensor], share: float) -> list[Tensor]:
+    """The same window on maps of one picture, the last of which is the smallest. `share` is of their sides."""
+    whole = maps[-1].shape[2]
+    side = round(share * whole)
+    top, left = torch.randint(whole - side + 1, (2,)).tolist()
+    scales = [x.shape[2] // whole for x in maps]
+    return [x[:, :, n * top : n * (top + side), n * left : n * (left + side)] for x, n in zip(maps, scales, strict=True)]
 
 
 def vary_exposure(pictures: Tensor) -> Tensor:

@@ -2,8 +2,7 @@
 
 import copy
 import os
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,9 +13,8 @@ from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.shape import learn_warp, outline_points
-from ctlgan_hub.hub.cards import inherited
 from ctlgan_hub.models.ctlgan.adapter import WARP_GRID
-from ctlgan_hub.models.ctlgan.decoder import STRUCTURE_BLOCK, Decoder
+from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.read import Source
 from ctlgan_hub.pictures.tensors import contact_sheet
@@ -28,6 +26,7 @@ from ctlgan_hub.trainers.adaptation.guided import GuidedObjective
 from ctlgan_hub.trainers.adaptation.paper import PaperObjective
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS, AdaptSettings
 from ctlgan_hub.trainers.adaptation.sources import AT_ONCE, Anchors, Sitters, Sources
+from ctlgan_hub.trainers.adaptation.start import make_grey, new_style
 from ctlgan_hub.trainers.adaptation.stylegan_adversary import PATH_EVERY, StyleGanAdversary, lazy_adam
 from ctlgan_hub.trainers.harness import Progress, Run, Trainer, update_ema
 from ctlgan_hub.trainers.settings import resolve
@@ -36,26 +35,7 @@ TYPICAL_FACES = 32
 SHOWN = 4
 EMA_DECAY, EMA_RAMP = 0.99778, 20
 CLIP = 1.5
-FIRST_NOISE = 0.05
-
-
-@torch.no_grad()
-def new_style(base: Decoder, mean_w: Tensor, grey: bool) -> Decoder:
-    """A copy of the base, ready to train. Only a structure code brings an adapter."""
-    width = base.config.widths[STRUCTURE_BLOCK] // 2 if base.traits.has_structure else 0
-    decoder = Decoder.from_config(base.config, adapter_width=width).to(mean_w.device)
-    decoder.load_state_dict(decoder.state_dict() | base.state_dict())
-    decoder.facts = inherited(base.facts)
-    for name, parameter in decoder.blocks.named_parameters():
-        if grey and name.endswith(("rgb.weight", "rgb.bias")):
-            parameter.copy_(parameter.mean(0))
-    if decoder.adapter is not None:
-        decoder.adapter.scene_latent.copy_(mean_w)
-    for name, parameter in decoder.blocks[STRUCTURE_BLOCK + 1 :].named_parameters():
-        # A lite base has no use for noise, and at a strength of zero its gradient averages out.
-        if base.traits.lite and name.endswith("noise_strength"):
-            parameter += FIRST_NOISE * torch.randn_like(parameter)
-    return decoder
+LEAST_FOR_GRAIN = 400  # pixels a side in the exemplars' aligned frames; smaller ones show none
 
 
 class AdaptTrainer(Trainer):
@@ -78,7 +58,7 @@ class AdaptTrainer(Trainer):
         self.paper_schedule = not (settings.guided or base.traits.has_structure)
         with run.autocast():
             art = sources.artworks(exemplars)
-            z = sources.latents(SHOWN if self.paper_schedule else TYPICAL_FACES)
+            z = sources.latents(TYPICAL_FACES if settings.warp and len(exemplars) > 2 else SHOWN)
             typical = Sitters.join(map(sources.sitters, z.split(AT_ONCE)))
         self.shown = Sitters.join([typical], SHOWN)
         adversary = None
@@ -89,22 +69,18 @@ class AdaptTrainer(Trainer):
         self.anchors = Anchors(base.config.latent_size)
 
         mean_w = base.to_w_plus(typical.z_plus, typical.space).mean((0, 1))
-        self.decoder = new_style(base, mean_w, self.objective.grey).requires_grad_(False)
+        self.decoder = new_style(base, settings, mean_w).requires_grad_(False)
+        if self.objective.grey:
+            make_grey(self.decoder)
         for group in self.groups():
             for parameter in group["params"]:
                 parameter.requires_grad_(True)
         framed = [settings.aligned or x.detected for x in exemplars] * 2
         if settings.warp and any(framed) and self.decoder.adapter is not None:
             photos = outline_points(torch.cat([typical.regions, typical.regions.flip(3)]))
-            self.decoder.adapter.warp = learn_warp(outline_points(art.regions[framed]), photos, WARP_GRID)
+            self.decoder.adapter.warp = learn_warp(outline_points(sources.parse(art.pictures[framed])), photos, WARP_GRID)
         self.average = copy.deepcopy(self.decoder).requires_grad_(False).eval()
         self.average.pair_with(base.reader)
-
-    def load_state_dict(self, state: Mapping[str, Any], *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
-        """A checkpoint of version 0.1 has the objective's parts under other names."""
-        moved = {"adversary": "objective.adversary", "contrast": "objective.triplet", "guidance": "objective"}
-        state = {re.sub(r"^\w+", lambda part: moved.get(part[0], part[0]), name): x for name, x in state.items()}
-        return super().load_state_dict(state, *arguments, **options)
 
     def start(self, draws: int) -> None:
         self.sources.start(self.run, draws)
@@ -113,12 +89,14 @@ class AdaptTrainer(Trainer):
         settings, decoder, groups = self.settings, self.decoder, []
         trained = {*decoder.fine_parameters(), *(decoder.mapping.parameters() if settings.train_mapping else ())}
         trained.update(() if self.sources.base.traits.has_structure else decoder.coarse_parameters())
+        if decoder.finish is not None:  # with one w for everyone, the maps from w need only their biases
+            trained -= {p for name, p in decoder.named_parameters() if name.endswith(("affine.weight", "frame_map"))}
         betas, clip = settings.betas, {} if self.paper_schedule else {"clip": CLIP}
         for affine, rate in ((False, settings.learning_rate), (True, settings.affine_rate)):
             chosen = [p for name, p in decoder.named_parameters() if name.endswith("affine.weight") == affine]
             adam = lazy_adam(rate, betas, PATH_EVERY) if settings.path_length else {"lr": rate, "betas": betas}
             groups.append({"params": [p for p in chosen if p in trained], **adam, **clip})
-        return [*groups, self.objective.adversary.group()]
+        return [x for x in groups if x["params"]] + self.objective.groups()
 
     def learning_rate(self, progress: Progress) -> float:
         return 1.0 if self.paper_schedule else super().learning_rate(progress)
@@ -184,11 +162,13 @@ def adapt(
     chosen = fit_to_base(chosen, base, settings)
     traits = base.decoder.traits
     size = traits.input_size if base.discriminator is None else max(traits.size, traits.input_size)
-    artworks = read_exemplars(exemplars, chosen.aligned, size, eyes)
+    artworks = read_exemplars(exemplars, chosen.aligned, size, eyes, chosen.grey)
     chosen = replace(chosen, exemplars=tuple(x.name for x in artworks)).sized_for(len(artworks))
+    if "finish" not in settings and preset == "default" and max(x.side for x in artworks) < LEAST_FOR_GRAIN:
+        chosen = replace(chosen, finish=min(chosen.finish, 2))
     run = Run(chosen)
     trainer = AdaptTrainer(run, chosen, artworks, base)
-    if "keep_tone" in settings:
+    if chosen.keep_tone < 1 or "keep_tone" in settings:
         trainer.average.facts = {**trainer.average.facts, "keep_tone": min(chosen.keep_tone, 1.0)}
     run.fit(trainer, on_step and (lambda now: on_step(StyleProgress(now.step, now.seconds, now.done, trainer.average))))
     return trainer.average

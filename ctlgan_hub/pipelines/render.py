@@ -10,10 +10,11 @@ from ctlgan_hub.faces.masks import snapped
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.pictures.geometry import places, resize, scaled, size_of, warped
 from ctlgan_hub.pictures.tensors import blur, from_bytes, luminance, ramp, to_bytes
+from ctlgan_hub.pipelines.codes import Code
 from ctlgan_hub.pipelines.colouring import with_colouring
 from ctlgan_hub.pipelines.groups import Group, group_masks
 from ctlgan_hub.pipelines.look import Look
-from ctlgan_hub.pipelines.passes import Code, paint_view
+from ctlgan_hub.pipelines.painting import paint_view
 from ctlgan_hub.pipelines.tiles import enlarged, strip_of, strips_of
 from ctlgan_hub.pipelines.views import View
 
@@ -58,8 +59,8 @@ def _coloured(code: Code, first: Decoder, look: Look) -> tuple[Tensor, Tensor | 
     """The styles' paintings, each in the sitter's colouring as far as it is asked, blended; and their masks."""
     layers, masks = [], code.masks
     for style, share in look.shares(first):
-        layer = paint_view(code, style, look.w_scale * style.to_w_plus(code.z_plus, first.space), look.seed)
-        if code.structures[0] is None and first.traits.faces and (look.tone(style) or look.background):
+        layer = paint_view(code, style, look.seed, look.w_scale)
+        if code.structure is None and first.traits.faces and (look.tone(style) or look.background):
             masks = group_masks(layer, code.view)  # without a structure code, its outlines are not the photo's
         if masks is not None and look.tone(style):
             layer = with_colouring(layer, code.photo, masks, look.tone(style))

@@ -1,0 +1,39 @@
+"""A style before its first step."""
+
+import torch
+from torch import Tensor
+
+from ctlgan_hub.hub.cards import inherited
+from ctlgan_hub.losses.strokes import rows
+from ctlgan_hub.models.ctlgan.decoder import STRUCTURE_BLOCK, Decoder
+from ctlgan_hub.models.filters import resized
+from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
+
+FIRST_NOISE = 0.05
+
+
+@torch.no_grad()
+def new_style(base: Decoder, settings: AdaptSettings, mean_w: Tensor) -> Decoder:
+    """A copy of the base, ready to train. Only a structure code brings an adapter."""
+    widths = base.config.widths
+    added = {"adapter_width": widths[STRUCTURE_BLOCK] // 2 if base.traits.has_structure else 0}
+    if settings.finish:
+        added |= {"finish_width": int(__import__("os").environ.get("WIDTH", widths[-1])), "finish_scale": settings.finish}
+    decoder = Decoder.from_config(base.config, **added).to(mean_w.device)
+    decoder.load_state_dict(decoder.state_dict() | base.state_dict())
+    decoder.facts = inherited(base.facts)
+    if decoder.adapter is not None:
+        decoder.adapter.scene_latent.copy_(mean_w)
+    for name, parameter in decoder.blocks[STRUCTURE_BLOCK + 1 :].named_parameters():
+        # A lite base has no use for noise, and at a strength of zero its gradient averages out.
+        if base.traits.lite and name.endswith("noise_strength"):
+            parameter += FIRST_NOISE * torch.randn_like(parameter)
+    return decoder
+
+
+@torch.no_grad()
+def make_grey(decoder: Decoder) -> None:
+    """Give the three channels the same weights."""
+    for name, parameter in decoder.named_parameters():
+        if name.endswith(("rgb.weight", "rgb.bias", "finish.colour")):
+            parameter.copy_(parameter.mean(0))
