@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area
@@ -44,7 +45,7 @@ def rows(maps: Tensor) -> Tensor:
 @torch.no_grad()
 def nearest(ours: Tensor, our_parts: Tensor, theirs: Tensor, their_parts: Tensor) -> Tensor:
     """For each of our unit vectors, the index of its match among theirs."""
-    queries, keys = (torch.cat([x, y.to(x)], 1) for x, y in ((ours, SAME_PART * our_parts), (theirs, their_parts)))
+    queries, keys = (torch.cat([x, F.pad(y, (0, -len(PARTS) % 8)).to(x)], 1) for x, y in ((ours, SAME_PART * our_parts), (theirs, their_parts)))
     scores = queries @ keys.T
     # Bland places resemble everything. The handicap lets the bold ones be chosen too.
     return scores.sub_(HANDICAP * scores.amax(0)).max(1).indices

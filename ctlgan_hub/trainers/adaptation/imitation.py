@@ -24,7 +24,7 @@ class Imitation(nn.Module):
         super().__init__()
         side, kept = windows.parts.shape[2], rows(windows.weights)[:, 0] > 0
         layers = [
-            rows(nn.functional.interpolate(torch.cat(x), side))[kept]
+            rows(nn.functional.interpolate(torch.cat(x), side))[kept].to(x[0].dtype)
             for x in zip(*map(features, windows.pictures.split(_AT_ONCE)), strict=True)
         ]
         self.parts, self.weights = rows(windows.parts)[kept], rows(windows.weights)[kept]
