@@ -35,6 +35,10 @@ class Imitation(nn.Module):
         self.odds = self.parts * self.weights / ((self.parts * self.weights).sum(0) + 10)
         self.critic = PlaceCritic(self.layers[:JUDGED_LAYERS], self.parts.shape[1])
 
+    def palette(self) -> Tensor:
+        """The mean colour of each part. One that the exemplars hardly show takes the mean of them all."""
+        return self.odds.T @ self.colours + (1 - self.odds.sum(0))[:, None] * self.colours.mean(0)
+
     def forward(self, pictures: Tensor, features: Sequence[Tensor], parts: Tensor, mask: Tensor) -> dict[str, Tensor]:
         """Unweighted terms. `mask` is of where the `pictures` should look like the exemplars."""
         # Each part is drawn about as often as the portraits show it, and small ones more.

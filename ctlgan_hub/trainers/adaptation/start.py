@@ -4,12 +4,14 @@ import torch
 from torch import Tensor
 
 from ctlgan_hub.hub.cards import inherited
-from ctlgan_hub.losses.strokes import rows
+from ctlgan_hub.losses.strokes import parts_of, rows
 from ctlgan_hub.models.ctlgan.decoder import STRUCTURE_BLOCK, Decoder
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
+from ctlgan_hub.trainers.adaptation.sources import Sitters
 
 FIRST_NOISE = 0.05
+_RIDGE = 0.1  # of the mean variance of the last features
 
 
 @torch.no_grad()
@@ -37,3 +39,22 @@ def make_grey(decoder: Decoder) -> None:
     for name, parameter in decoder.named_parameters():
         if name.endswith(("rgb.weight", "rgb.bias", "finish.colour")):
             parameter.copy_(parameter.mean(0))
+
+
+@torch.no_grad()
+def set_palette(decoder: Decoder, sitters: Sitters, wanted: Tensor) -> None:
+    """Refit the last layer by least squares, so that each of the `PARTS` has its row of `wanted` for a mean colour."""
+    assert sitters.structure is not None and sitters.background is not None and decoder.adapter is not None
+    layer, side = decoder.blocks[-1].rgb, sitters.regions.shape[2]
+    assert layer is not None
+    painted = decoder.underpaint(sitters.structure.float(), sitters.background)
+    colours, features = (rows(resized(x, side)) for x in painted)
+    parts = rows(parts_of(sitters.regions))
+    change = parts @ (wanted - parts.T @ colours / (parts.sum(0)[:, None] + 1e-3))
+    inputs = features * layer.affine(decoder.adapter.scene_latent[None]) / features.shape[1] ** 0.5
+    centred = inputs - inputs.mean(0)
+    moments = centred.T @ centred
+    ridge = _RIDGE * moments.diagonal().mean() * torch.eye(len(moments), device=moments.device)
+    weights = torch.linalg.solve((moments + ridge).cpu(), (centred.T @ change).cpu()).to(change)
+    layer.weight += weights.T
+    layer.bias += change.mean(0) - inputs.mean(0) @ weights
