@@ -25,8 +25,8 @@ def paint_view(code: Code, style: Decoder, seed: int, w_scale: float) -> Tensor:
     left, _, top, _ = padding(view, size)
     noise, behind = style.make_noise(seed, code.structure.shape[2:]), padded(background, view)
     with fast_precision(style.device):
-        painted = style.underpaint(code.structure, behind, noise)
-    painting, features = (x[:, :, top : top + size[1], left : left + size[0]] for x in painted)
+        painting, maps = style.underpaint(code.structure, behind, noise)
+    painting, features = (x[:, :, top : top + size[1], left : left + size[0]] for x in (painting, maps[-1]))
     painting = painting.clamp(-1, 1)
     if view.size[0] <= size[0]:
         return painting

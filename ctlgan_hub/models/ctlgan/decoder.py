@@ -278,15 +278,14 @@ class Decoder(HubModel):
             pictures.append(self.fine(features[row], w[row], maps, under, scene, keep_last=False, places=places)[0])
         return torch.cat(pictures)
 
-    def underpaint(self, structure: Tensor, background: Tensor, noise: Noise | None = None) -> tuple[Tensor, Tensor]:
-        """In a style with a finish, the picture and the features that the finish works from.
+    def underpaint(self, structure: Tensor, background: Tensor, noise: Noise | None = None) -> tuple[Tensor, list[Tensor]]:
+        """In a style with a finish: the picture, and the features at each resolution. The finish reads the last.
 
         `background` is a mask of where the canvas shows, at a multiple of the code's size.
         """
         assert self.canvas is not None and self.adapter is not None
         w = self.adapter.scene_latent.expand(1, self.latent_count, -1)
-        picture, features = self.fine(self.canvas(structure, background, noise[0] if noise else None), w, noise, scene=True)
-        return picture, features[-1]
+        return self.fine(self.canvas(structure, background, noise[0] if noise else None), w, noise, scene=True)
 
     def to_w_plus(self, latents: Tensor, space: Space = "z") -> Tensor:
         """One w for each layer, [batch, layers, size]."""

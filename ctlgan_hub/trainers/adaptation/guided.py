@@ -91,7 +91,7 @@ class GuidedObjective(PaperObjective):
             broad = self._imitate("05", half, self.features(half, LAYERS, batch.phase), resized(sitters.regions, half.shape[2] // 4), E("BROAD", 0))
             terms |= {f"broad_{name}": term for name, term in broad.items()}
         if features is not None:
-            terms |= {f"fine_{name}": term for name, term in self._fine_terms(decoder, batch, painted, features).items()}
+            terms |= {f"fine_{name}": term for name, term in self._fine_terms(decoder, batch, painted, features[-1]).items()}
         return terms
 
     def _imitate(self, scale: int, pictures: Tensor, features: Sequence[Tensor], regions: Tensor, share: float = 1.0) -> dict[str, Tensor]:

@@ -11,7 +11,7 @@ from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
 from ctlgan_hub.trainers.adaptation.sources import Sitters
 
 FIRST_NOISE = 0.05
-_RIDGE = 0.1  # of the mean variance of the last features
+_RIDGE = 0.1  # of the mean variance of the features
 
 
 @torch.no_grad()
@@ -43,12 +43,12 @@ def make_grey(decoder: Decoder) -> None:
 
 @torch.no_grad()
 def set_palette(decoder: Decoder, sitters: Sitters, wanted: Tensor) -> None:
-    """Refit the last layer by least squares, so that each of the `PARTS` has its row of `wanted` for a mean colour."""
+    """Refit the 64 px colours by least squares, so that each of the `PARTS` has its row of `wanted` for a mean colour."""
     assert sitters.structure is not None and sitters.background is not None and decoder.adapter is not None
-    layer, side = decoder.blocks[-1].rgb, sitters.regions.shape[2]
+    layer, side = decoder.blocks[STRUCTURE_BLOCK + 1].rgb, sitters.regions.shape[2]
     assert layer is not None
-    painted = decoder.underpaint(sitters.structure.float(), sitters.background)
-    colours, features = (rows(resized(x, side)) for x in painted)
+    painted, maps = decoder.underpaint(sitters.structure.float(), sitters.background)
+    colours, features = (rows(resized(x, side)) for x in (painted, maps[1]))
     parts = rows(parts_of(sitters.regions))
     change = parts @ (wanted - parts.T @ colours / (parts.sum(0)[:, None] + 1e-3))
     inputs = features * layer.affine(decoder.adapter.scene_latent[None]) / features.shape[1] ** 0.5
