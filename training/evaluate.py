@@ -25,10 +25,11 @@ def parse_arguments() -> argparse.Namespace:
 
     parser = argparse.ArgumentParser(description=__doc__)
     kinds = parser.add_subparsers(required=True)
-    style = kinds.add_parser("style", parents=[shared], help="FID, KID, Ld, Lc, Gram distance, likeness and tone")
+    style = kinds.add_parser("style", parents=[shared], help="FID, KID, Ld, Lc, Gram distance, fine detail, likeness and tone")
     style.add_argument("--style", required=True, help=f"a name, folder or Hub id, or {reports.PENCIL_FILTER}")
     style.add_argument("--exemplars", nargs="+", required=True, help="the artworks that it was learned from")
     style.add_argument("--aligned", action="store_true", help="use the exemplars as they are")
+    style.add_argument("--grey", action="store_true", help="take the exemplars in black and white, as adapt can")
     style.add_argument("--base", help="the base that reads photos for a fine-tuned generator")
     style.add_argument("--frame", choices=("face", "portrait"), default="face", help="to paint in (default: face)")
     style.add_argument("--size", type=int, help="to paint at, before portraits are reduced to 256 px (default: 1024)")

@@ -40,21 +40,3 @@ def with_beards(pictures: Tensor, regions: Tensor) -> Tensor:
     regions[:, Region.SKIN] -= beard
     regions[:, Region.HAIR] += beard
     return regions
-
-
-def without_false_hair(artworks: Tensor, regions: Tensor, valid: Tensor) -> Tensor:
-    """The parser takes brushwork beside a head for hair. What is not the colour of the crown goes to background."""
-    size = regions.shape[2]
-    colours, hair = soften(F.adaptive_avg_pool2d(artworks, size), 5), area(regions, Region.HAIR)
-    axis = torch.linspace(0, 1, size, device=regions.device)
-    over_face = area(regions, Region.SKIN).mean(2, keepdim=True) > 0.25
-    crown = hair * over_face * (axis[:, None] < 0.45) * F.adaptive_avg_pool2d(valid, size)
-    seen = crown.sum((2, 3), keepdim=True)
-    change = colours - (colours * crown).sum((2, 3), keepdim=True) / (seen + 1e-3)
-    # Hair varies in brightness far more than in hue.
-    distance = (change - 0.7 * luminance(change)).norm(dim=1, keepdim=True)
-    false = (hair * ~over_face * (seen > 10) * torch.sigmoid((distance - 0.28) * 25))[:, 0]
-    regions = regions.clone()
-    regions[:, Region.HAIR] -= false
-    regions[:, Region.BACKGROUND] += false
-    return regions

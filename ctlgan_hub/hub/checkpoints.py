@@ -1,6 +1,7 @@
 """Reading a checkpoint from disk or the Hub, without running any code that it holds."""
 
 import os
+import pickle
 import re
 import warnings
 from argparse import Namespace
@@ -19,6 +20,11 @@ _NVIDIA = (
     "{} is an NVIDIA pickle, which runs code when it is opened. If you trust it, make a .pt file of it, and convert "
     "that. For a TensorFlow StyleGAN2, use convert_weight.py from rosinality/stylegan2-pytorch; for one from "
     "stylegan2-ada-pytorch, export_weights.py from dvschultz/stylegan2-ada-pytorch. StyleGAN3 cannot be converted"
+)
+_OLD_LAYOUT_MARK = pickle.dumps(torch.serialization.MAGIC_NUMBER, 2)
+_OLD_LAYOUT = (
+    "{} was saved by a torch before 1.6, and torch can no longer open such a file without running any code that it "
+    "holds. If you trust it, save it again, and convert that: torch.save(torch.load(OLD, 'cpu', weights_only=False), NEW)"
 )
 
 
@@ -55,6 +61,8 @@ def _why_unreadable(source: object, file: Path, error: Exception) -> str:
         start = stream.read(2**16)
     if any(module in start for module in _NVIDIA_MODULES):
         return _NVIDIA.format(source)
+    if start.startswith(_OLD_LAYOUT_MARK):
+        return _OLD_LAYOUT.format(source)
     if code := re.search(r"GLOBAL ([\w.]+)", str(error)):
         return f"opening {source} would run {code[1]}, so it is refused: save only its tensors, and convert that"
     return f"{source} is damaged, or is not a PyTorch checkpoint"

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area
@@ -32,9 +31,3 @@ def group_shares(regions: Tensor) -> Tensor:
     """`group_masks`, with eyes, mouth and glasses counted as skin, so that the masks add up to 1."""
     others = group_masks(regions)[:, SKIN + 1 :]
     return torch.cat([(1 - others.sum(1, keepdim=True)).clamp(min=0), others], 1)
-
-
-def group_means(pictures: Tensor, masks: Tensor) -> Tensor:
-    """The mean colour of each group, [batch, groups, 3]."""
-    small = F.adaptive_avg_pool2d(pictures, masks.shape[2])
-    return (masks[:, :, None] * small[:, None]).sum((3, 4)) / masks.sum((2, 3))[:, :, None].clamp(min=1e-3)

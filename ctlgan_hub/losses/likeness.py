@@ -6,12 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.faces.parsing import area, enlarge
+from ctlgan_hub.faces.parsing import enlarge
 from ctlgan_hub.losses.groups import weighted_area
 from ctlgan_hub.models.ctlgan.regions import Region
-from ctlgan_hub.pictures.tensors import blur, luminance
+from ctlgan_hub.pictures.tensors import luminance
 
-_FAINTEST_FRAME = 0.04
 _DAMPING = {Region.MOUTH: 0.85, Region.LIPS: 0.35, Region.GLASSES: 0.35}
 
 
@@ -40,13 +39,6 @@ def detail_loss(source: Tensor, output: Tensor, weights: Tensor) -> Tensor:
         terms.append(1 - F.cosine_similarity(bands[0], bands[1], eps=1e-3).mean())
         a, b = F.avg_pool2d(a, 2), F.avg_pool2d(b, 2)
     return torch.stack(terms).mean()
-
-
-def glasses_loss(source: Tensor, output: Tensor, regions: Tensor) -> Tensor:
-    """Around glasses, every thin dark line of the photo is at least as dark, against its surround, in the portrait."""
-    mask = enlarge(F.max_pool2d(area(regions, Region.GLASSES), 3, 1, 1))
-    wanted, drawn = (blur(x, 2.5) - x for x in (luminance(source), luminance(output)))
-    return (mask * (wanted > _FAINTEST_FRAME) * (wanted - drawn).relu()).mean()
 
 
 def damp_teeth_and_glasses(portraits: Tensor, regions: Tensor) -> Tensor:

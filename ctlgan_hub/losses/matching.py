@@ -1,4 +1,4 @@
-"""Guided matching, which is not in the paper: each cell of a portrait imitates the exemplar cell most like it."""
+"""Guided matching, which is not in the paper: each cell of a drawing imitates the reference cell most like it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,13 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.pictures.tensors import luminance
-
 GRID = 32  # cells a side
 LAYERS = 4  # of VGG
-KEY_SIZE = 126  # principal components that a bank keeps of each descriptor
-HANDICAP = 0.4  # the share of its best score that every exemplar cell loses
-LEAST_BEST_SCORE = -0.2
 
 
 def cells(x: Tensor) -> Tensor:
@@ -43,11 +38,10 @@ def thinned(features: Sequence[Tensor], corner: int) -> list[Tensor]:
     return [first.contiguous().permute(0, 3, 1, 2), *features[1:]]
 
 
-def descriptors(features: Sequence[Tensor], valid: Tensor | None = None) -> Tensor:
+def descriptors(features: Sequence[Tensor]) -> Tensor:
     """relu3_3 and relu4_3 of each cell, less the picture's mean, which is mostly its style."""
     layers = [cell_means(x) for x in features[2:LAYERS]]
-    weights = torch.ones_like(layers[0][..., :1]) if valid is None else cell_means(valid)
-    return torch.cat([normalised(x - (x * weights).sum(1, True) / weights.sum(1, True)) for x in layers], 2)
+    return torch.cat([normalised(x - x.mean(1, True)) for x in layers], 2)
 
 
 class CueWeights(NamedTuple):
@@ -96,51 +90,6 @@ def matching_loss(output: Sequence[Tensor], centres: Sequence[Tensor], matched: 
         for x, centre, theirs in zip(output[:LAYERS], centres, matched, strict=True)
     ]
     return torch.stack(terms).mean(0)
-
-
-class CellBank:
-    """For a style: every cell of the exemplars that holds no padding."""
-
-    def __init__(self, pictures: Tensor, features: Sequence[Tensor], regions: Tensor, valid: Tensor) -> None:
-        kept = cell_means(valid).flatten() > 0.999
-        tiles = [cells(x)[kept] for x in features[:LAYERS]]
-        centres = [x.mean((0, 1), dtype=torch.float32).to(x.dtype) for x in tiles]
-        self.tiles = [normalised(x - centre) for x, centre in zip(tiles, centres, strict=True)]
-        self.centres = [x[:, None, None] for x in centres]
-        self.colours = cell_means(pictures).flatten(0, 1)[kept]
-        described = descriptors(features, valid).flatten(0, 1)[kept]
-        axes = torch.linalg.eigh((described.T @ described).cpu()).eigenvectors  # MPS has no eigh
-        self.basis = axes[:, -KEY_SIZE:].to(pictures.device)
-        self.keys = normalised(described @ self.basis)
-        self.cues = [x[kept] for x in self._cues(pictures, regions, valid)]
-
-    @staticmethod
-    def _cues(pictures: Tensor, regions: Tensor, valid: Tensor) -> list[Tensor]:
-        """Tones are standardised in each picture, so that a photo's compare with an artwork's."""
-        tone, weights = cell_means(luminance(pictures)), cell_means(valid)
-        tone = tone - (tone * weights).sum(1, True) / weights.sum(1, True)
-        tone = tone / ((tone.square() * weights).sum(1, True) / weights.sum(1, True) + 1e-3).sqrt()
-        return [x.flatten(0, 1) for x in cues(regions, tone)]
-
-    @torch.no_grad()
-    def match(
-        self, pictures: Tensor, source: Sequence[Tensor], output: Sequence[Tensor], regions: Tensor, weights: CueWeights
-    ) -> Tensor:
-        """The index of the best exemplar cell for each cell of the source `pictures`."""
-        with torch.autocast(pictures.device.type, enabled=False):
-            ours = normalised((descriptors(source) + descriptors(output)).flatten(0, 1) @ self.basis)
-            our_cues = self._cues(pictures, regions, torch.ones_like(pictures[:, :1]))
-        scores = match_scores(ours, our_cues, self.keys, self.cues, weights).view(len(pictures), GRID**2, -1)
-        # Bland cells resemble everything. The handicap lets the bold ones be chosen too.
-        return scores.sub_(HANDICAP * scores.amax(1, keepdim=True).clamp(min=LEAST_BEST_SCORE)).max(2).indices.flatten()
-
-    def matching_loss(self, output: Sequence[Tensor], matches: Tensor) -> Tensor:
-        """A map of the cells, [batch, 1, GRID, GRID]."""
-        return matching_loss(output, self.centres, [x[matches] for x in self.tiles]).view(-1, 1, GRID, GRID)
-
-    def colour_loss(self, pictures: Tensor, matches: Tensor) -> Tensor:
-        """A map of the cells, [batch, 1, GRID, GRID]."""
-        return (cell_means(pictures).flatten(0, 1) - self.colours[matches]).abs().mean(1).view(-1, 1, GRID, GRID)
 
 
 @torch.no_grad()

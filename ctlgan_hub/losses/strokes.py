@@ -21,6 +21,7 @@ PARTS = (
     (Region.BACKGROUND,),
 )
 import os
+
 SAME_PART = float(os.environ.get("SAME", 0.6))  # what it adds to the cosine of two places, that they are of one part
 HANDICAP = float(os.environ.get("HANDI", 0.5))  # the share of its best score that each of the exemplars' places loses
 

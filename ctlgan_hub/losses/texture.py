@@ -6,7 +6,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-EDGE = 4  # pixels
 LEAK = 0.3
 _FREE_RANGE = 1.05
 _MEAN_RATE = 0.15  # of the running mean
@@ -56,14 +55,3 @@ def leaky_clamp(pictures: Tensor, leak: float = LEAK) -> Tensor:
 def range_loss(pictures: Tensor, limit: float = 1.0) -> Tensor:
     """A little overshoot of the `limit` makes paper and ink flat once clamped; more than that is penalised."""
     return ((pictures / limit).abs() - _FREE_RANGE).relu().square().mean()
-
-
-def edge_loss(pictures: Tensor, weights: Tensor) -> Tensor:
-    """The outermost pixels go on in the colour of those inside, so that no line is drawn around the frame."""
-    continued = F.pad(pictures.detach()[:, :, EDGE:-EDGE, EDGE:-EDGE], [EDGE] * 4, "replicate")
-    return (weights * (pictures - continued).abs()).mean()
-
-
-def ink_loss(pictures: Tensor) -> Tensor:
-    """Zero where a pixel is black or white."""
-    return (1 - pictures.abs()).mean()

@@ -16,11 +16,6 @@ _LINE_GAIN = 3.5
 _MASK_BLUR, _MASK_SHARPNESS = 1.5, 12
 _FAINTEST_LINE = 0.03
 
-_MOST_INK = (0.19, 0.7, 0.6, 1.0)  # of each group: the exemplars' beards and hats must not blacken every sitter
-_CLEAR_BACKGROUND = 0.25  # a background with less ink is left as paper
-_SCENE_THRESHOLD = 0.44
-_INK_SHARPNESS = 5
-
 _LEVELS = 64
 _NEIGHBOURS = 7
 _ABOVE_BEARD = 0.64  # of the frame's height
@@ -45,33 +40,6 @@ def _read_photos(tones: Tensor, regions: Tensor) -> tuple[Tensor, Tensor, Tensor
     sharp = (_MASK_SHARPNESS * soft).softmax(1)
     steep = torch.stack(torch.gradient(sharp[:, [SKIN, BACKGROUND]], dim=(2, 3))).square().sum(0).sqrt()
     return _lightness(tones, soft), sharp, (8 * steep.amax(1, keepdim=True) - 0.5).clamp(0, 1)
-
-
-class InkUnderdrawing:
-    """For a black-and-white style: each group's threshold at which typical photos take as much ink as the exemplars."""
-
-    def __init__(
-        self, exemplars: Tensor, regions: Tensor, valid: Tensor, photos: Tensor, photo_regions: Tensor
-    ) -> None:
-        masks = enlarge(group_shares(regions)) * valid
-        ink = (masks * (exemplars < 0)).sum((0, 2, 3)) / masks.sum((0, 2, 3)).clamp(min=1)
-        masks = enlarge(group_shares(photo_regions))
-        typical = _lightness(photos, masks)[:, 0, ::4, ::4]
-        shares = ink.minimum(ink.new_tensor(_MOST_INK))
-        values = [typical[masks[:, index, ::4, ::4] > 0.5] for index in range(len(shares))]
-        self.levels = torch.stack([(x if len(x) else typical).quantile(q) for x, q in zip(values, shares, strict=True)])
-        self.clear = bool(ink[BACKGROUND] < _CLEAR_BACKGROUND)
-
-    def __call__(self, photos: Tensor, regions: Tensor | None) -> Tensor:
-        """From -1, surely ink, to 1, surely paper. A scene has no regions."""
-        with torch.autocast(photos.device.type, enabled=False):
-            if regions is None:
-                return torch.tanh(_INK_SHARPNESS * (_lightness(photos, torch.zeros_like(photos)) - _SCENE_THRESHOLD))
-            lightness, masks, outline = _read_photos(photos, regions)
-            drawing = torch.tanh(_INK_SHARPNESS * (lightness - (masks * self.levels[:, None, None]).sum(1, True)))
-            if self.clear:
-                drawing = drawing.lerp(torch.ones_like(drawing), masks[:, BACKGROUND, None])
-            return drawing.lerp(-torch.ones_like(drawing), outline)
 
 
 def _quantiles(values: Tensor, masks: Tensor) -> Tensor:

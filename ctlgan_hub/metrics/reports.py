@@ -11,17 +11,18 @@ from ctlgan_hub.errors import NoFaceError
 from ctlgan_hub.faces.align import cut
 from ctlgan_hub.metrics import sitter
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
-from ctlgan_hub.metrics.style import perceptual_measures
+from ctlgan_hub.metrics.style import fine_detail, perceptual_measures
 from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
 from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.pictures.read import Source, list_pictures
 from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
+from ctlgan_hub.pipelines.framing import USUAL_SIZE
 from ctlgan_hub.pipelines.look import Look
 from ctlgan_hub.pipelines.portrait import PortraitPipeline
 from ctlgan_hub.trainers.adaptation.exemplars import read_exemplars, views
 from ctlgan_hub.trainers.data import read_square
 
-LIKENESS_FACES = 200
+LIKENESS_FACES, DETAILED_FACES = 200, 4
 PENCIL_FILTER = "pencil-filter"
 
 Report = tuple[dict[str, Any], Image.Image]
@@ -66,6 +67,7 @@ def evaluate_style(
     aligned: bool,
     vgg: str,
     base: str | None = None,
+    grey: bool = False,
     **controls: Any,
 ) -> Report:
     """`photos` are aligned faces. `real` holds other artworks in the style, for FID and KID.
@@ -73,7 +75,8 @@ def evaluate_style(
     `controls` are the `frame`, `size` and `keep_tone` to paint with. In the portrait frame, photos need not be aligned.
     """
     device, files = best_device(), list_pictures(photos)[:count]
-    art, valid = (x.chunk(2)[0] for x in views(read_exemplars(exemplars, aligned), device))
+    art, valid = (x.chunk(2)[0] for x in views(read_exemplars(exemplars, aligned, grey=grey), device))
+    figures: dict[str, Any] = {}
     if style == PENCIL_FILTER:
         faces = [read_square(file) for file in files]
         portraits = [pencil_filter(face) for face in faces]
@@ -81,8 +84,12 @@ def evaluate_style(
         pipeline = PortraitPipeline.from_style(style, base=base)
         pairs = [pair for file in files for pair in _painted_face(pipeline, file, **controls)]
         faces, portraits = (list(column) for column in zip(*pairs, strict=True))
+        if controls.get("size") is None and pipeline.decoder.traits.lite:
+            large = views(read_exemplars(exemplars, aligned, USUAL_SIZE, grey=grey), torch.device("cpu"), USUAL_SIZE)[0]
+            shown = pipeline(files[:DETAILED_FACES], aligned=True, keep_tone=controls.get("keep_tone")).images
+            figures["detail"] = fine_detail(to_tensor(shown)) / fine_detail(large[: len(art)], valid.cpu())
     before, after = to_tensor(faces), to_tensor(portraits)
-    figures: dict[str, Any] = {"photos": len(faces)}
+    figures["photos"] = len(faces)
     if real:
         references = inception_features(to_tensor([*map(read_square, list_pictures(real))]), device)
         figures |= distribution_distances(references, inception_features(after, device))

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.devices import fast_precision
+from ctlgan_hub.losses.adversarial import masked_mean
 from ctlgan_hub.losses.perceptual import lpips_vectors
 from ctlgan_hub.losses.texture import grams
 from ctlgan_hub.models.features.vgg import Vgg
+from ctlgan_hub.models.filters import resized
+from ctlgan_hub.pictures.tensors import luminance
 
 GRAM_LAYERS = 4
+FINE_CYCLES = 140  # across a picture: more than one of 256 px can hold
 
 
 class Clusters:
@@ -32,6 +37,15 @@ class Clusters:
         counts = self.counts
         pairwise = 2 * (counts * self.lengths - self.sums.square().sum(1)) / (counts * (counts - 1))
         return float(pairwise[counts > 1].mean())
+
+
+def fine_detail(pictures: Tensor, valid: Tensor | None = None) -> float:
+    """The RMS of square pictures' brightness above `FINE_CYCLES`, where they are `valid`."""
+    side = pictures.shape[2]
+    cycles = torch.fft.fftfreq(side, 1 / side)[:, None].hypot(torch.fft.rfftfreq(side, 1 / side))
+    fine = torch.fft.irfft2(torch.fft.rfft2(luminance(pictures)) * (cycles > FINE_CYCLES))
+    inner = F.pad(torch.ones(1, 1, 30, 30), [1] * 4)  # the transform joins opposite edges
+    return float(masked_mean(fine.square(), resized(inner, side) * (1 if valid is None else resized(valid, side))).sqrt())
 
 
 def _describe(vgg: Vgg, picture: Tensor, valid: Tensor | None = None) -> tuple[Tensor, list[Tensor]]:

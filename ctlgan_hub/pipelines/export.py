@@ -12,10 +12,10 @@ from ctlgan_hub.devices import full_precision
 from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.files import staged_file
 from ctlgan_hub.models.ctlgan.decoder import Decoder
-from ctlgan_hub.pipelines.render import render_view
+from ctlgan_hub.pipelines.codes import encode_view
 from ctlgan_hub.pipelines.framing import SMALLEST_SIZE
 from ctlgan_hub.pipelines.look import Look
-from ctlgan_hub.pipelines.codes import encode_view
+from ctlgan_hub.pipelines.render import render_view
 from ctlgan_hub.pipelines.views import aligned_view, input_side
 from ctlgan_hub.styles.load import Style, load_style
 

@@ -1,7 +1,7 @@
 """From photos to portraits: read, find faces and frame (`prepare`), then `encode`, then `render`."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -9,21 +9,19 @@ from typing import Any, Literal, NamedTuple
 import torch
 from diffusers.utils import BaseOutput
 from PIL import Image
-from torch import Tensor
 
-from ctlgan_hub.devices import choose_device, compute_dtype, fast_precision
+from ctlgan_hub.devices import choose_device
 from ctlgan_hub.errors import CtlganError, ModelError
 from ctlgan_hub.faces.sitters import FoundFace, choose_faces, find_faces
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder
-from ctlgan_hub.models.ctlgan.folded import folded
 from ctlgan_hub.pictures.read import Photo, Source, list_pictures, open_photo
 from ctlgan_hub.pipelines.base import FacePipeline, each_photo, no_face_in
-from ctlgan_hub.pipelines.render import render_result
+from ctlgan_hub.pipelines.codes import Code, encode_view
 from ctlgan_hub.pipelines.framing import Frame, Framing
 from ctlgan_hub.pipelines.inversion import Inversion
 from ctlgan_hub.pipelines.look import Look
-from ctlgan_hub.pipelines.codes import Code, encode_view
+from ctlgan_hub.pipelines.render import render_result
 from ctlgan_hub.pipelines.views import View, face_view, photo_views, portrait_view
 from ctlgan_hub.styles.load import Style, load_style
 

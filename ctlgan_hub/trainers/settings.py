@@ -80,6 +80,8 @@ def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> S
     values: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in overrides.items()
     }
+    if unknown := values.keys() - vars(presets[preset]).keys():
+        raise CtlganError(f"there is no setting {min(unknown)}; if there once was, CHANGELOG.md says what replaced it")
     for name, value in vars(presets[preset]).items():
         if value == REQUIRED and not values.get(name):
             raise CtlganError(f"--preset {preset} needs {as_flag(name)}")

@@ -12,18 +12,18 @@ from safetensors.torch import load_file
 from scipy.special import rel_entr, softmax
 
 from ctlgan_hub.faces.regions import UNLABELLED
-from ctlgan_hub.losses import adversarial, inversion, triplet
+from ctlgan_hub.losses import adversarial, inversion, strokes, triplet
 from ctlgan_hub.losses.base import parsing_loss
 from ctlgan_hub.losses.divergence import kl_loss
-from ctlgan_hub.losses.likeness import content_loss, damp_teeth_and_glasses, detail_loss, glasses_loss
-from ctlgan_hub.losses.matching import CellBank, CueWeights, nearest_both_ways
+from ctlgan_hub.losses.likeness import content_loss, damp_teeth_and_glasses, detail_loss
+from ctlgan_hub.losses.matching import nearest_both_ways
 from ctlgan_hub.losses.perceptual import lpips, unit
 from ctlgan_hub.losses.texture import MeanGram, grams
-from ctlgan_hub.losses.tone import Palette, Tint
 from ctlgan_hub.losses.underdrawing import hinge_loss, line_loss
 from ctlgan_hub.metrics.style import Clusters
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.features.vgg import Vgg
+from ctlgan_hub.pictures.tensors import clamped
 from tests.support.small import whole_vgg_init
 
 
@@ -33,6 +33,7 @@ def draw(*shape, seed=0):
 
 def test_lpips_and_the_papers_modified_lpips_match_the_package(vgg_file, monkeypatch):
     monkeypatch.setattr(Vgg, "__init__", whole_vgg_init)
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # the package's own weights are an old pickle
     package, vgg = reference.LPIPS(net="vgg", pnet_rand=True, verbose=False), Vgg(vgg_file)
     weights = load_file(vgg_file)
     package.net.load_state_dict({key: weights["features." + key.split(".", 1)[1]] for key in package.net.state_dict()})
@@ -57,7 +58,10 @@ def test_equation_4_is_the_mean_distance_to_the_other_sources(count, earlier, se
         np.mean([float((anchor - target).square().sum()) for j, anchor in enumerate(anchors) if j != i])
         for i, target in enumerate(targets)
     ]
-    np.testing.assert_allclose(triplet.negative_distance(anchors.split(3, 1), targets.split(3, 1)), expected, 1e-4)
+    layers = [x[:, :, None, None].split(3, 1) for x in (anchors, targets)]
+    np.testing.assert_allclose(triplet.negative_distance(*layers), expected, 1e-4)
+    halved = triplet.negative_distance(*layers, torch.full((count, 1, 4, 4), 0.5))
+    np.testing.assert_allclose(2 * halved, expected, 1e-4)
 
 
 def test_equation_15():
@@ -104,17 +108,35 @@ def test_strokes_match_wherever_they_are_in_a_cell():
     assert nearest_both_ways(axes[None, [0, 0]], axes[None, [0, 1]]) == pytest.approx(0.25)
 
 
-def test_a_picture_matches_itself_and_never_its_padding():
-    picture, regions = draw(1, 3, 256, 256).tanh(), draw(1, len(Region), 64, 64).softmax(1)
-    features = [draw(1, 80, side, side, seed=side) for side in (256, 128, 64, 32)]
-    valid = torch.ones(1, 1, 256, 256)
-    whole = CellBank(picture, features, regions, valid)
-    matches = whole.match(picture, features, features, regions, CueWeights(0.5, 0.5, 0.05))
-    assert matches.tolist() == list(range(1024))
-    assert whole.matching_loss(features, matches).max() < 1e-4
+@given(seed=st.integers(0, 99))
+def test_a_place_matches_itself_and_keeps_to_its_part(seed):
+    vectors, parts = draw(12, 64, seed=seed), torch.eye(len(strokes.PARTS))[[0] * 12]
+    distances, matches = strokes.matching_loss(vectors, parts, 3 * vectors.flip(0), parts)
+    assert matches.tolist() == list(range(11, -1, -1)) and distances.abs().max() < 1e-4
+    twice, two_parts = vectors.repeat(2, 1), torch.cat([parts.roll(1, 1), parts])
+    assert strokes.matching_loss(vectors, parts, twice, two_parts)[1].tolist() == list(range(12, 24))
 
-    valid[:, :, 128:], picture[:, :, 128:] = 0, 7
-    assert CellBank(picture, features, regions, valid).colours.abs().max() <= 1
+
+def test_a_bold_stroke_is_matched_though_a_bland_one_is_nearer_to_everything():
+    angles = torch.tensor([[0.0, 1.0], [0.0, 2.2]])
+    ours, theirs = torch.stack([angles.cos(), angles.sin()], 2)
+    parts = torch.zeros(2, len(strokes.PARTS))
+    assert (ours @ theirs.T).argmax(1).tolist() == [0, 0]
+    assert strokes.nearest(ours, parts, theirs, parts).tolist() == [0, 1]
+
+
+def test_thinning_reaches_every_pixel_and_keeps_the_layers_in_step():
+    first = torch.arange(64.0).view(1, 1, 8, 8)
+    layers = [first, torch.nn.functional.max_pool2d(first, 2), torch.zeros(1, 1, 2, 2)]
+    thinned = [strokes.thinned(layers, phase) for phase in range(16)]
+    assert sorted(x for maps in thinned for x in maps[0].flatten().tolist()) == list(range(64))
+    assert all(set((maps[1] - maps[0]).flatten().tolist()) <= {0, 1, 8, 9} for maps in thinned)
+
+
+def test_a_clamped_pixel_is_only_ever_led_back():
+    pictures = torch.tensor([2.0, 2.0, 0.5, -3.0, -3.0], requires_grad=True)
+    (result := clamped(pictures)).backward(torch.tensor([1.0, -1.0, -1.0, 1.0, -1.0]))
+    assert result.tolist() == [1, 1, 0.5, -1, -1] and pictures.grad.tolist() == [1, 0, -1, 0, -1]
 
 
 def test_gram_by_hand():
@@ -140,40 +162,6 @@ def test_likeness_losses_ignore_contrast_but_not_a_negative():
 def test_the_underdrawing_pulls_only_on_pixels_short_of_their_end():
     pictures = torch.tensor([2.0, 0.5, 3.0]).view(1, 1, 1, 3).expand(1, 3, 1, 3)
     assert hinge_loss(pictures[:, :1], torch.tensor([1, 1, -0.5]).view(1, 1, 1, 3)) == pytest.approx(2.5 / 3)
-
-
-def test_a_tint_is_removed_exactly():
-    paper = torch.tensor(0.6)
-    assert Tint(torch.tensor(0.5), torch.tensor(1.0)).remove(torch.tensor(-0.2)) == pytest.approx(paper)
-    assert Tint(torch.tensor(1.0), torch.tensor(0.5)).remove(torch.tensor(0.8)) == pytest.approx(paper)
-
-
-@given(tones=st.lists(st.floats(-0.9, 0.9), min_size=2, max_size=2), paint=st.floats(-0.5, 0.7))
-def test_darker_skin_never_gets_a_lighter_tint(tones, paint):
-    regions = torch.zeros(2, len(Region), 8, 8)
-    regions[:, Region.SKIN] = 1
-    art = (paint + 0.2 * draw(2, 3, 32, 32)).clamp(-1, 1)
-    palette = Palette(art, regions, torch.ones(2, 1, 32, 32), torch.zeros(2, 3, 32, 32), regions, 0.55, 0.9)
-    photos = torch.tensor(sorted(tones)).view(2, 1, 1, 1).expand(2, 3, 32, 32)
-    darker, lighter = palette.sitter_tint(photos, regions, 0.7, 0.25).remove(torch.zeros(2, 3, 32, 32)).mean((1, 2, 3))
-    assert darker >= lighter - 1e-5  # one grey looks lighter once a darker tint is removed from it
-
-
-def test_fair_hair_is_painted_nearer_to_skin_than_dark_hair_is():
-    regions = torch.zeros(2, len(Region), 8, 8)
-    regions[:, Region.HAIR, :4], regions[:, Region.SKIN, 4:] = 1, 1
-
-    def heads(hair, skin):
-        return torch.cat(
-            [torch.tensor(hair).view(2, 1, 1, 1).expand(2, 3, 16, 32), torch.full((2, 3, 16, 32), skin)], 2
-        )
-
-    both = heads([-0.3, -0.3], 0.7), regions, torch.ones(2, 1, 32, 32), heads([-0.6, -0.6], 0.1), regions
-    plain, faded = (
-        Palette(*both, 0.55, x).sitter_tint(heads([-0.6, 0.1], 0.1), regions, 0.6, 0).light for x in (0, 0.9)
-    )
-    assert faded[0].equal(plain[0]) and faded[1, :, 24].equal(plain[1, :, 24])
-    assert faded[1, 0, 4, 4] < 0.6 * plain[1, 0, 4, 4]
 
 
 def test_lpips_cluster_is_the_mean_pairwise_distance_within_clusters():
@@ -202,13 +190,6 @@ def test_damping_keeps_the_picture_and_holds_back_the_gradient_on_teeth():
     damped.sum().backward()
     torch.testing.assert_close(damped, pictures)
     assert (pictures.grad[0, 0, 0, 0], pictures.grad[0, 0, -1, 0]) == (1, pytest.approx(0.15))
-
-
-def test_frames_must_stay_whatever_the_tone_around_them():
-    photo, regions = torch.zeros(1, 3, 32, 32), torch.zeros(1, len(Region), 8, 8)
-    photo[:, :, 16], regions[:, Region.GLASSES] = -0.5, 1
-    assert glasses_loss(photo, photo + 0.4, regions) == pytest.approx(0, abs=1e-6)
-    assert glasses_loss(photo, photo * 0, regions) > 0.01 > glasses_loss(photo, photo * 0, regions * 0)
 
 
 def test_grams_of_large_features_fit_in_fp16():

@@ -24,6 +24,7 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
         "scene_every": (decoder.traits.paints_scenes, "the lite architecture, which paints whole pictures"),
         "finish": (lite, "the lite architecture and its structure code"),
         "window": (lite and base.discriminator is None, "the lite architecture and no discriminator"),
+        "start": (lite and settings.finish and not settings.base, "the built-in weights, and a --finish"),
         "warp": (decoder.traits.has_structure and decoder.traits.faces, "a structure code of faces"),
         "r1": (base.discriminator is not None or not settings.guided, "a discriminator, or --no-guided"),
         "path_length": (base.discriminator is not None, "a discriminator"),
@@ -31,6 +32,8 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
     for name in given:
         if name in GUIDES and not settings.guided:
             raise CtlganError(f"{as_flag(name)} needs --guided")
+        if name in ("kl", "train_mapping") and getattr(settings, name) and lite and settings.finish:
+            raise CtlganError(f"{as_flag(name)} acts on each face's own w, which only a style with --finish 0 has")
     changes: dict[str, Any] = {}
     for name, (has, what) in needs.items():
         if not has and (value := getattr(settings, name)):

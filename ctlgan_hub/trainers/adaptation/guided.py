@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ctlgan_hub.losses.groups import weighted_area
 from ctlgan_hub.losses.matching import LAYERS
 from ctlgan_hub.losses.strokes import STRIDE, parts_of, thinned
-from ctlgan_hub.losses.texture import MeanGram, grams
+from ctlgan_hub.losses.texture import MeanGram, gram_loss, grams
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import resized
@@ -20,6 +20,7 @@ from ctlgan_hub.trainers.adaptation.consistency import Triplet
 from ctlgan_hub.trainers.adaptation.imitation import Imitation
 from ctlgan_hub.trainers.adaptation.paper import PaperObjective
 from ctlgan_hub.trainers.adaptation.sources import Artworks, Batch, Sitters, Sources
+from ctlgan_hub.trainers.adaptation.start import set_palette
 from ctlgan_hub.trainers.adaptation.stylegan_adversary import StyleGanAdversary
 from ctlgan_hub.trainers.adaptation.windows import Surroundings, cut_windows
 from ctlgan_hub.trainers.harness import Run, weighted
@@ -61,7 +62,8 @@ class GuidedObjective(PaperObjective):
                     for scale, (side, depth) in scales.items()
                 }
             )
-            self.gram = MeanGram([grams(x, art.valid).mean(0, keepdim=True) for x in self.exemplar_features])
+            self.grams = [grams(x, art.valid).mean(0, keepdim=True) for x in self.exemplar_features]
+            self.gram = MeanGram(self.grams)
             if settings.triplet and self.scales:
                 stranger = self.features(resized(typical.pictures[:1], self.detail_side), FINE_LAYERS)
                 self.fine_triplet = Triplet(settings, self.triplet.calibration, stranger)
@@ -72,6 +74,14 @@ class GuidedObjective(PaperObjective):
 
     def features(self, pictures: Tensor, depth: int, phase: int = 0) -> list[Tensor]:
         return thinned(self.vgg(pictures, depth), phase)
+
+    @torch.no_grad()
+    def fit_palette(self, decoder: Decoder, sitters: Sitters) -> float:
+        """Set a style's palette, and return how far a portrait's Gram matrices then are from the exemplars'."""
+        assert sitters.structure is not None and sitters.background is not None
+        set_palette(decoder, sitters, self.imitations["1"].palette())
+        portrait = decoder.underpaint(sitters.structure[:1], sitters.background[:1])[0].clamp(-1, 1)
+        return float(gram_loss([grams(x) for x in self.features(portrait, FINE_LAYERS)], self.grams[:FINE_LAYERS]))
 
     def forward(self, decoder: Decoder, batch: Batch) -> dict[str, Tensor]:
         settings, sitters = self.settings, batch.sitters

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.pretrained import VGG16
+from ctlgan_hub.pretrained import VGG16, built_in_styles
 from ctlgan_hub.trainers.settings import RunSettings, setting
 
 TRIPLET_KINDS = ("cross-domain", "positive-only", "noised", "in-domain")
 KL_KINDS = ("adain", "features")
+WINDOWS = (64, 96, 128, 160, 192, 224, 256)
 GUIDES = ("matching", "colour", "gram", "finish", "window", "start")
 
 
@@ -49,6 +50,7 @@ class AdaptSettings(RunSettings):
     finish: int = setting(4, "how many times the finish enlarges: 4, 2 (default for small exemplars) or 0 for none")
     window: int = setting(160, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
     pool: int = setting(48, "batches of sampled faces that are kept and used in turn (0: new ones at every step)")
+    start: str = setting("", "a built-in style to start from, or nearest (the default), or '' for the base")
     grey: bool = setting(False, "take the exemplars in black and white, so that yellowed paper is white")
     keep_tone: float = setting(1.0, "the style's default for --keep-tone in stylize")
     scene_every: int = setting(7, "every so many steps, practise on a scene, for frame=photo (0: never)")
@@ -58,6 +60,12 @@ class AdaptSettings(RunSettings):
         for flag, value, choices in (("triplet", self.triplet_kind, TRIPLET_KINDS), ("kl", self.kl_kind, KL_KINDS)):
             if value not in choices:
                 raise CtlganError(f"--{flag}-kind must be one of {', '.join(choices)}, not {value!r}")
+        if self.finish not in (0, 2, 4):
+            raise CtlganError(f"--finish must be 0, 2 or 4, not {self.finish}")
+        if self.window not in (0, *WINDOWS):
+            raise CtlganError(f"--window must be 0 or one of {', '.join(map(str, WINDOWS))}, not {self.window}")
+        if self.start not in ("", "nearest", *built_in_styles()):
+            raise CtlganError(f"--start must be nearest, '' or one of {', '.join(built_in_styles())}, not {self.start!r}")
         if self.photos and self.triplet_kind in TRIPLET_KINDS[2:]:
             raise CtlganError(f"--triplet-kind {self.triplet_kind} needs each face's z, so it cannot use --photos")
 
@@ -95,6 +103,7 @@ _PAPER = replace(
     finish=0,
     window=0,
     pool=0,
+    start="",
     scene_every=0,
     warp=False,
     save_every=120.0,
@@ -102,7 +111,7 @@ _PAPER = replace(
 
 # The built-in styles: a run on real photos, with --photos and --aligned-photos.
 _BUILT_IN = replace(
-    _DEFAULT, steps=1500, batch=4, photo_share=1.0, learning_rate=0.025, window=0, pool=0, warp=False, save_every=600.0
+    _DEFAULT, steps=1500, batch=4, photo_share=1.0, learning_rate=0.025, window=0, pool=0, start="", warp=False, save_every=600.0
 )
 
 PRESETS = {

@@ -1,15 +1,20 @@
 """A style before its first step."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
+from ctlgan_hub import pretrained
 from ctlgan_hub.hub.cards import inherited
 from ctlgan_hub.losses.strokes import parts_of, rows
 from ctlgan_hub.models.ctlgan.decoder import STRUCTURE_BLOCK, Decoder
+from ctlgan_hub.models.features.weights import read_tensors
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
 from ctlgan_hub.trainers.adaptation.sources import Sitters
 
+STARTS = ("cartoon", "charcoal", "fauve", "rembrandt", "renoir", "van-gogh")  # with no pattern that would linger
 FIRST_NOISE = 0.05
 _RIDGE = 0.1  # of the mean variance of the features
 
@@ -58,3 +63,18 @@ def set_palette(decoder: Decoder, sitters: Sitters, wanted: Tensor) -> None:
     weights = torch.linalg.solve((moments + ridge).cpu(), (centred.T @ change).cpu()).to(change)
     layer.weight += weights.T
     layer.bias += change.mean(0) - inputs.mean(0) @ weights
+
+
+@torch.no_grad()
+def warm_start(decoder: Decoder, start: str, fit: Callable[[], float]) -> str:
+    """Take the weights of a built-in style, and return its name.
+
+    For the `nearest`, each of the `STARTS` is tried. `fit` sets the palette, and says how far the exemplars still are.
+    """
+
+    def tried(name: str) -> float:
+        decoder.load_state_dict(decoder.state_dict() | read_tensors(pretrained.STYLES / f"{name}.safetensors"))
+        return fit()
+
+    tried(name := min(STARTS, key=tried) if start == "nearest" else start)
+    return name

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ from ctlgan_hub.trainers.adaptation.guided import GuidedObjective
 from ctlgan_hub.trainers.adaptation.paper import PaperObjective
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS, AdaptSettings
 from ctlgan_hub.trainers.adaptation.sources import AT_ONCE, Anchors, Sitters, Sources
-from ctlgan_hub.trainers.adaptation.start import make_grey, new_style, set_palette
+from ctlgan_hub.trainers.adaptation.start import make_grey, new_style, warm_start
 from ctlgan_hub.trainers.adaptation.stylegan_adversary import PATH_EVERY, StyleGanAdversary, lazy_adam
 from ctlgan_hub.trainers.harness import Progress, Run, Trainer, update_ema
 from ctlgan_hub.trainers.settings import resolve
@@ -70,8 +71,9 @@ class AdaptTrainer(Trainer):
 
         mean_w = base.to_w_plus(typical.z_plus, typical.space).mean((0, 1))
         self.decoder = new_style(base, settings, mean_w).requires_grad_(False)
-        if settings.finish:
-            set_palette(self.decoder, self.shown, self.objective.imitations["1"].palette())
+        if isinstance(self.objective, GuidedObjective) and settings.finish:
+            fit = partial(self.objective.fit_palette, self.decoder, self.shown)
+            warm_start(self.decoder, settings.start, fit) if settings.start else fit()
         if self.objective.grey:
             make_grey(self.decoder)
         for group in self.groups():
