@@ -34,7 +34,8 @@ def parts_of(regions: Tensor) -> Tensor:
 def thinned(features: Sequence[Tensor], phase: int = 0) -> list[Tensor]:
     """VGG's layers at every `STRIDE`-th pixel, starting from one of a cell's 16. Deeper layers have no more than that."""
     steps = [max(STRIDE >> layer, 1) for layer in range(len(features))]
-    maps = (x[:, :, phase // STRIDE % n :: n, phase % n :: n] for x, n in zip(features, steps, strict=True))
+    top, left = divmod(phase, STRIDE)
+    maps = (x[:, :, top * n // STRIDE :: n, left * n // STRIDE :: n] for x, n in zip(features, steps, strict=True))
     return [x.contiguous(memory_format=torch.channels_last) for x in maps]
 
 

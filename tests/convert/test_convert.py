@@ -40,8 +40,9 @@ def test_every_variation_of_a_checkpoint_gives_the_same_base(convert, monkeypatc
         assert fingerprints(convert(variation)) == expected
     assert fingerprints(convert(plain["g_ema"])) == {"decoder": expected["decoder"]}
     monkeypatch.setattr(torch.serialization, "location_tag", lambda _: "cuda:0")
-    for zipped in (True, False):
-        assert fingerprints(convert(plain, _use_new_zipfile_serialization=zipped)) == expected
+    assert fingerprints(convert(plain)) == expected
+    with pytest.raises(ModelError, match=r"before 1\.6.*If you trust it"):
+        convert(plain, _use_new_zipfile_serialization=False)
 
 
 def test_the_architecture_comes_from_the_tensors(convert):

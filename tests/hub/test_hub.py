@@ -297,7 +297,7 @@ def test_a_refused_space_uploads_nothing_and_leaves_its_folder_free(hub, tmp_pat
         ({"widths": [8] * 8 + [4096], "resolution": 1024}, "too large for 1024 px"),
         ({"widths": "wide"}, "cannot open"),
         ({"mapping_rate": float("nan")}, "mapping_rate must be"),
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 3}, "upgrade"),
     ],
 )
 def test_a_damaged_config_is_refused_before_anything_is_allocated(style, tmp_path, monkeypatch, change, message):

@@ -68,7 +68,7 @@ def test_saving_in_half_precision_keeps_the_fingerprint(saved, tmp_path):
     model.save_pretrained(tmp_path / "half", half=True)
     again = kind.from_pretrained(tmp_path / "half")
     assert isinstance(again, PyTorchModelHubMixin)
-    assert (again.fingerprint(), again.dtype, again.config.format_version) == (model.fingerprint(), torch.float32, 1)
+    assert (again.fingerprint(), again.dtype, again.config.format_version) == (model.fingerprint(), torch.float32, 2)
     assert "non-commercial" in (tmp_path / "half/README.md").read_text()
 
 
@@ -88,7 +88,7 @@ def test_wrong_weights_raise(saved, fault):
 def test_a_newer_format_is_refused(saved):
     kind, folder = saved
     config = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps(config | {"format_version": 2}))
+    (folder / "config.json").write_text(json.dumps(config | {"format_version": 3}))
     with pytest.raises(ModelError, match="format version is 2"):
         kind.from_pretrained(folder)
 

@@ -6,12 +6,12 @@ from PIL import Image
 
 from ctlgan_hub import DrawingPipeline, PortraitPipeline
 from tests.support import FIXTURES
+from tests.support.first_styles import FIRST_STYLES, first_style
 
 STORED = FIXTURES / "pictures_v1"
-STYLES = ("cartoon", "engraving", "raphael", "renoir", "sketch", "ukiyo-e", "van-gogh", "woodcut")
 UPGRADE_STEP = {"frame": "face", "size": 256, "keep_tone": 0}
 CALLS = {
-    **{style: (style, {}) for style in STYLES},
+    **{style: (style, {}) for style in FIRST_STYLES},
     "controls": ("renoir", {"strength": 0.8, "keep_colours": True, "blend_with": "sketch", "seed": 3, "w_scale": 0.8}),
 }
 
@@ -24,7 +24,8 @@ def decibels_from_stored(name, picture):
 @pytest.mark.parametrize("name", CALLS)
 def test_a_portrait_is_as_it_was(astronaut, name):
     style, options = CALLS[name]
-    [portrait] = PortraitPipeline.from_style(style, "cpu")(astronaut, **UPGRADE_STEP, **options).images
+    options = {key: first_style(x) if key == "blend_with" else x for key, x in options.items()}
+    [portrait] = PortraitPipeline.from_style(first_style(style), "cpu")(astronaut, **UPGRADE_STEP, **options).images
     assert decibels_from_stored(name, portrait) > 35
 
 

@@ -21,7 +21,8 @@ from ctlgan_hub.cli import main
 from ctlgan_hub.devices import full_precision
 from ctlgan_hub.pipelines import tiles
 from ctlgan_hub.pipelines.medium import has_grain, inkiness
-from ctlgan_hub.pipelines.passes import paint_view
+from ctlgan_hub.pipelines.painting import paint_view
+from tests.support.first_styles import first_style
 from ctlgan_hub.pipelines.views import photo_views
 
 
@@ -150,8 +151,8 @@ def test_a_dark_photo_is_no_silhouette(hopper, frame):
     assert dim < lit + 0.15
 
 
-def test_styles_with_and_without_grain_blend_in_a_print(hopper):
-    [picture] = PortraitPipeline.from_style("cartoon")(hopper, blend_with="renoir", size=1300).images
+def test_styles_with_and_without_a_finish_blend_in_a_print(hopper):
+    [picture] = PortraitPipeline.from_style("cartoon")(hopper, blend_with=first_style("renoir"), size=1300).images
     assert picture.size == (1300, 1300)
 
 
@@ -205,7 +206,6 @@ def test_a_bad_control_is_named_before_any_photo_is_read(sketch, bad):
 @pytest.mark.parametrize(("style", "ink", "grain"), [("woodcut", 1, False), ("cartoon", 0, False), ("renoir", 0, True)])
 def test_the_medium_is_read_from_the_painting(sketch, astronaut, style, ink, grain):
     [[[code]]] = (x.codes for x in sketch.encode([sketch.prepare(astronaut, size=256)]))
-    decoder = load_style(style, sketch.decoder)
     with torch.no_grad():
-        painting = paint_view(code, decoder, decoder.to_w_plus(code.z_plus), 0)
+        painting = paint_view(code, first_style(style), 0, 1)
     assert (inkiness(painting, code.masks), has_grain(painting, code.masks)) == (ink, grain)

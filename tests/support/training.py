@@ -9,8 +9,8 @@ import pytest
 import torch
 from PIL import Image
 
-from ctlgan_hub import open_base, read_exemplars
-from ctlgan_hub.trainers.adaptation.base_fit import fit_to_base
+from ctlgan_hub import read_exemplars
+from ctlgan_hub.trainers.adaptation.base_fit import base_for, fit_to_base
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS
 from ctlgan_hub.trainers.adaptation.trainer import AdaptTrainer
 from ctlgan_hub.trainers.harness import Progress, Run, Trainer
@@ -48,7 +48,8 @@ def run_script(script, *flags):
 
 
 def adapt_trainer(exemplar, preset="default", *, base, aligned=True, **given):
-    settings = fit_to_base(replace(PRESETS[preset], base=base, batch=1, **given), open_base(base), given)
+    settings = replace(PRESETS[preset], base=base, batch=1, **given)
+    settings = fit_to_base(settings, base_for(settings), given)
     trainer = AdaptTrainer(Run(settings), settings, read_exemplars(exemplar, aligned))
     trainer.start(0)
     return trainer

@@ -176,7 +176,9 @@ class Decoder(HubModel):
 
     def reader_fingerprint(self) -> str:
         """Decoders that share it can render the same codes."""
-        return self.config.encoder_fingerprint or self.config.source_fingerprint or self.fingerprint()
+        reader = self.config.encoder_fingerprint or self.config.source_fingerprint or self.fingerprint()
+        unused = self.encoder is not None and self.encoder.has_structure and not self.config.uses_structure
+        return f"{reader}, through z+ alone" if unused else reader
 
     @property
     def reader(self) -> "Encoder | Decoder":

@@ -6,6 +6,7 @@ from typing import Any
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.styles.base import Base
+from ctlgan_hub.styles.load import open_base
 from ctlgan_hub.trainers.adaptation.recipes import GUIDES, PRESETS, AdaptSettings
 from ctlgan_hub.trainers.settings import as_flag
 
@@ -14,10 +15,17 @@ _WITH_DISCRIMINATOR = {"anchor_every": _PAPER.anchor_every, "r1": 10.0, "path_le
 _FULL_SIZE = {name: getattr(_PAPER, name) for name in ("learning_rate", "affine_rate", "save_every")}
 
 
+def base_for(settings: AdaptSettings) -> Base:
+    """The base that the settings name, with or without its structure code."""
+    base = open_base(settings.base)
+    if not settings.structure:
+        base.decoder.register_to_config(uses_structure=False)
+    return base
+
+
 def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> AdaptSettings:
     """Change what the user has not `given`, and refuse what they have if it cannot work on this base."""
     decoder = base.decoder
-    decoder.register_to_config(uses_structure=settings.structure)
     lite = decoder.traits.lite and settings.guided
     needs = {
         "photos": (decoder.encoder is not None, "an encoder"),

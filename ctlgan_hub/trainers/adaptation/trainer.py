@@ -20,8 +20,7 @@ from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.read import Source
 from ctlgan_hub.pictures.tensors import contact_sheet
 from ctlgan_hub.styles.base import Base
-from ctlgan_hub.styles.load import open_base
-from ctlgan_hub.trainers.adaptation.base_fit import fit_to_base
+from ctlgan_hub.trainers.adaptation.base_fit import base_for, fit_to_base
 from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, Eyes, read_exemplars, views
 from ctlgan_hub.trainers.adaptation.guided import GuidedObjective
 from ctlgan_hub.trainers.adaptation.paper import PaperObjective
@@ -50,7 +49,7 @@ class AdaptTrainer(Trainer):
         """`opened` is the base that the settings name, if the caller has it."""
         super().__init__()
         self.run, self.settings = run, settings
-        opened = opened or open_base(settings.base)
+        opened = opened or base_for(settings)
         base = opened.decoder
         for model in (base, base.reader):
             model.to(run.device).requires_grad_(False)
@@ -162,7 +161,7 @@ def adapt(
     paths = {"output": os.fspath(output or ""), "base": os.fspath(settings.get("base") or "")}
     paths["device"] = str(settings.get("device") or "")
     chosen = resolve(PRESETS, preset, **settings | paths | {"photos": [*map(str, photos)]})
-    base = open_base(chosen.base)
+    base = base_for(chosen)
     chosen = fit_to_base(chosen, base, settings)
     traits = base.decoder.traits
     size = traits.input_size if base.discriminator is None else max(traits.size, traits.input_size)

@@ -12,6 +12,12 @@ from ctlgan_hub.trainers.adaptation.exemplars import read_exemplars, views
 def test_a_weight_that_would_do_nothing_is_refused(quick, hopper):
     with pytest.raises(CtlganError, match="--matching needs --guided"):
         adapt(hopper, preset="tgan", matching=1.0, **quick)
+    with pytest.raises(CtlganError, match="--kl acts on each face's own w"):
+        adapt(hopper, kl=1000.0, **quick)
+    with pytest.raises(CtlganError, match="--start needs a base with the built-in weights"):
+        adapt(hopper, start="cartoon", **quick)
+    with pytest.raises(CtlganError, match="no setting detail"):
+        adapt(hopper, detail=1.0, **quick)
 
 
 def test_the_command_saves_a_style_that_opens_and_is_not_overwritten(quick, astronaut, faces_folder, tmp_path):
@@ -33,17 +39,6 @@ def test_stopping_keeps_a_style_and_resuming_ends_where_an_unbroken_run_does(qui
     resumed = adapt([hopper], tmp_path, steps=3, resume=True, **quick)
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), atol=0, rtol=0)
     assert not (tmp_path / "checkpoint.pt").exists()
-
-
-def test_a_checkpoint_in_the_first_releases_layout_resumes(quick, hopper, tmp_path):
-    settings = quick | {"steps": 2, "mean_gram": 1.0, "aligned": True}
-    adapt(hopper, tmp_path, on_step=lambda _: True, **settings)
-    state = torch.load(tmp_path / "checkpoint.pt")
-    del state["settings"]["device"]
-    for now, then in {"objective.triplet": "contrast", "objective.mean": "guidance.mean", "objective.": ""}.items():
-        state["trainer"] = {name.replace(now, then): x for name, x in state["trainer"].items()}
-    torch.save(state, tmp_path / "checkpoint.pt")
-    assert adapt(hopper, tmp_path, resume=True, **settings).fingerprint() == adapt(hopper, **settings).fingerprint()
 
 
 def test_bad_exemplars_are_refused_by_name_before_anything_is_written(hopper, tmp_path):

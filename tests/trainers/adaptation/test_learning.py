@@ -50,10 +50,10 @@ def test_the_style_distance_falls_and_the_sitter_stays(base, vgg_file, faces_fol
         ]
         return gram_loss([grams(x) for x in vgg(portraits, 4)], wanted), torch.tensor(unlike)
 
-    distance, unlike = measure(open_base(base).decoder)
+    distance, _ = measure(open_base(base).decoder)
     style = adapt(painting, base=base, vgg=vgg_file, aligned=True, steps=15, progress=False)
     new_distance, new_unlike = measure(style)
 
     assert new_distance < 0.5 * distance
     assert new_unlike.argmin(1).tolist() == [0, 1, 2, 3]
-    assert new_unlike.diagonal().mean() < unlike.diagonal().mean() + 0.1
+    assert new_unlike.diagonal().mean() < new_unlike.mean() - 0.15

@@ -1,9 +1,13 @@
 """The terms of the paper's objective and of the guided one, on a base with no discriminator."""
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 
+from ctlgan_hub import PortraitPipeline, adapt, read_exemplars
 from ctlgan_hub.trainers.adaptation.recipes import TRIPLET_KINDS
+from ctlgan_hub.trainers.adaptation.windows import Surroundings
 from tests.support.training import adapt_trainer, losses, moves
 
 
@@ -14,18 +18,44 @@ def nudge(decoder):
             parameter += 0.1 * torch.randn_like(parameter)
 
 
-@pytest.mark.parametrize("ink", [False, True])
-def test_the_gradient_of_every_loss_reaches_the_decoder_and_only_the_decoder(quick, hopper, faces_folder, ink):
-    exemplar = hopper.convert("L").resize((256, 256)).point(lambda x: 255 * (x > 90)) if ink else hopper
-    trainer = adapt_trainer(exemplar, photos=(faces_folder,), aligned_photos=True, photo_share=1.0, **quick)
-    nudge(trainer.decoder)
-    terms = losses(trainer, 1)
-    assert {"adversarial", "triplet", "kl", "matching", "colour", "gram", "content", "detail"} <= set(terms)
-    assert {"ink", "palette"} & set(terms) == {"ink" if ink else "palette"}
-    del terms["range"], terms["edge"]  # zero unless the picture overshoots, or the exemplars are tight crops
+@pytest.mark.parametrize("scale", [2, 4])
+def test_the_gradient_of_every_loss_reaches_the_decoder_and_only_the_decoder(quick, hopper, faces_folder, scale):
+    trainer = adapt_trainer(hopper, photos=(faces_folder,), aligned_photos=True, photo_share=1.0, **quick)
+    nudge(decoder := trainer.decoder)
+    terms = losses(trainer, scale // 4)
+    assert {"matching", "colour", "gram", "strokes", "triplet", "fine_matching", "fine_strokes"} <= set(terms)
+    assert ("fine_triplet" in terms) == (scale == 2)
     for name, term in terms.items():
-        assert moves(term, trainer.decoder.fine_parameters()) == (name != "discriminator"), name
-        assert moves(term, trainer.objective.adversary.parameters()) == (name == "discriminator"), name
+        critic = name.endswith("critic")
+        assert moves(term, [decoder.adapter.output]) != critic, name
+        assert moves(term, [decoder.finish.colour]) == (name.startswith("fine") and not critic), name
+        assert moves(term, [decoder.finish.grain]) == (name.startswith("fine") and not critic and scale == 4), name
+        assert moves(term, trainer.objective.imitations.parameters()) == critic, name
+
+
+def test_the_palette_is_set_before_the_first_step(vgg_file):
+    for colour in ((200, 40, 40), (30, 60, 180)):
+        trainer = adapt_trainer(Image.new("RGB", (256, 256), colour), base="", vgg=vgg_file, window=64)
+        painted = trainer.average.underpaint(trainer.shown.structure.float(), trainer.shown.background)[0]
+        assert ((painted.mean((0, 2, 3)) + 1) * 127.5).tolist() == pytest.approx(colour, abs=12)
+
+
+def test_a_grey_style_stays_grey_at_every_scale(quick, hopper, astronaut):
+    style = adapt(hopper, grey=True, steps=3, **quick)
+    portrait = np.asarray(PortraitPipeline.from_style(style)(astronaut, keep_tone=0).images[0], int)
+    assert np.ptp(portrait, axis=2).max() <= 1 < portrait.std()
+
+
+def test_small_exemplars_get_a_finish_that_only_doubles(quick, hopper):
+    sizes = {side: adapt(hopper.resize((side, side)), aligned=True, steps=1, **quick) for side in (200, 800)}
+    assert [style.config.finish_scale for style in sizes.values()] == [2, 4]
+
+
+def test_padding_is_imitated_only_as_a_background_of_last_resort(hopper):
+    [tight] = read_exemplars(hopper.crop((160, 110, 360, 340)))
+    whole = Surroundings(tight, True, torch.device("cpu")).at(1)
+    assert whole.weights[0, 0, 44, 48] == 1 and 0 < whole.weights[0, 0, 2, 2] < 0.05
+    assert whole.parts[0, :, 2, 2].tolist() == [0] * 6 + [1] and (whole.weights == 0).any()
 
 
 def test_no_feature_of_a_photo_is_kept_for_a_checkpoint(quick, hopper, faces_folder):
@@ -36,11 +66,15 @@ def test_no_feature_of_a_photo_is_kept_for_a_checkpoint(quick, hopper, faces_fol
         assert trainer.objective.triplet.earlier0.equal(before) != kept
 
 
-def test_the_rim_of_the_frame_imitates_nothing_when_no_exemplar_reaches_it(quick, hopper):
-    for picture, aligned in ((hopper, True), (hopper.crop((160, 110, 360, 340)), False)):
-        trainer = adapt_trainer(picture, aligned=aligned, **quick)
-        shown = trainer.objective.support.mask(trainer.shown.regions, faceless=True)[0, 0]
-        assert (shown[128, 128], shown[128, 4]) == (1, aligned)
+def test_the_papers_presets_paint_through_z_plus_alone_with_r1(quick, hopper, astronaut, tmp_path):
+    trainer = adapt_trainer(hopper, "paper-sketches", **quick)
+    terms = losses(trainer, 16)
+    assert trainer.shown.structure is None and trainer.paper_schedule
+    assert moves(terms["triplet"], [trainer.decoder.constant])
+    assert moves(terms["r1"], trainer.objective.adversary.parameters())
+    trainer.export(tmp_path)
+    pipe = PortraitPipeline.from_style(tmp_path)
+    assert not pipe.decoder.traits.has_structure and pipe(astronaut).images[0].size == (256, 256)
 
 
 def test_the_paper_judges_whole_pictures_only_on_anchor_steps(quick, hopper):
