@@ -3,6 +3,7 @@
 import os
 
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ.pop("HF_HUB_ETAG_TIMEOUT", None)  # the mock Hub is reached with the library's own patience
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest

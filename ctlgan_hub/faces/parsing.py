@@ -5,7 +5,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.models.ctlgan.regions import Region
-from ctlgan_hub.pictures.tensors import luminance
+from ctlgan_hub.pictures.tensors import blur, luminance, ramp
+
+# Each pair is where something starts and where it is whole.
+_CHEEKS = (0.05, 0.3)  # down
+_BEARD_LINE = (0.22, 0.36)  # down
+_BEARD_DARKNESS, _BEARD_GREYNESS = (0.62, 0.45), (0.62, 0.42)  # brightness and colour, as shares of the cheeks'
+_BEARD_GRAIN = (0.02, 0.035)  # a grey beard has it, and a highlight on skin has not
 
 
 def area(regions: Tensor, *names: Region) -> Tensor:
@@ -22,20 +28,26 @@ def soften(x: Tensor, side: int = 3) -> Tensor:
     return F.avg_pool2d(x, side, 1, side // 2, count_include_pad=False)
 
 
-def with_beards(pictures: Tensor, regions: Tensor) -> Tensor:
-    """Move beards, which the parser calls skin, to hair: the lower face where it is both dark and rough."""
-    size = regions.shape[2]
-    grey, skin = luminance(pictures) / 2 + 0.5, area(regions, Region.SKIN)
-    height = torch.linspace(0, 1, size, device=grey.device)[:, None]
-    tone = F.adaptive_avg_pool2d(grey, size)
-    cheeks = skin * ((height > 0.52) & (height < 0.6))
-    complexion = (tone * cheeks).sum((2, 3), keepdim=True) / (cheeks.sum((2, 3), keepdim=True) + 1e-3)
+def beardedness(photos: Tensor, skin: Tensor, down: Tensor) -> Tensor:
+    """The parser calls a beard skin. It is where the lower face is much darker than the cheeks, or grey and rough.
 
-    inner = skin.square().square() + 1e-3
-    grain = F.adaptive_avg_pool2d((grey - soften(grey)).abs(), size) / (tone + 0.1)
-    darkness, grain = (soften(x * inner, 7) / soften(inner, 7) for x in (tone / (complexion + 1e-3), grain))
-    beard = torch.sigmoid((0.76 - darkness) * 25) * torch.sigmoid((grain - 0.031) * 300)
-    beard = (skin * beard * torch.sigmoid((height - 0.62) * 60))[:, 0]
+    `down` is each pixel's height in the aligned frame, from -1 to 1.
+    """
+    brightness, warmth = luminance(photos) + 1.05, photos[:, :1] - photos[:, 2:] + 0.05
+    grain = (brightness - blur(brightness, 1.0)).abs()
+    both, grain = blur(torch.cat([brightness, warmth, grain], 1), 2.0).split(2, 1)
+    cheeks = skin * ((down > _CHEEKS[0]) & (down < _CHEEKS[1]))
+    usual = (both * cheeks).sum((2, 3), keepdim=True) / (cheeks.sum((2, 3), keepdim=True) + 1e-3)
+    brightness, warmth = (both / usual.clamp(min=0.01)).split(1, 1)
+    unlike = ramp(brightness, *_BEARD_DARKNESS).maximum(ramp(warmth, *_BEARD_GREYNESS) * ramp(grain, *_BEARD_GRAIN))
+    return unlike * ramp(down, *_BEARD_LINE)
+
+
+def with_beards(faces: Tensor, regions: Tensor) -> Tensor:
+    """The `regions` of aligned faces, with beards moved from skin to hair."""
+    down, skin = torch.linspace(-1, 1, faces.shape[2], device=faces.device)[:, None], area(regions, Region.SKIN)
+    with torch.autocast(faces.device.type, enabled=False):
+        beard = (skin * F.avg_pool2d(beardedness(faces, enlarge(skin), down), 4))[:, 0]
     regions = regions.clone()
     regions[:, Region.SKIN] -= beard
     regions[:, Region.HAIR] += beard

@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.masks import CAREFUL, joined_to, parse, snapped
-from ctlgan_hub.faces.parsing import area
+from ctlgan_hub.faces.parsing import area, beardedness
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.geometry import places, resize, size_of
-from ctlgan_hub.pictures.tensors import blur, luminance, ramp
+from ctlgan_hub.pictures.tensors import ramp
 from ctlgan_hub.pipelines.views import View
 
 
@@ -30,12 +30,8 @@ _HAIR, _CLOTHES, _BACKGROUND = (Region.HAIR,), (Region.CLOTHES, Region.HAT), (Re
 _FLESH = tuple(region for region in Region if region not in (*_HAIR, *_CLOTHES, *_BACKGROUND))
 # Places are in the aligned frame, from -1 to 1, and each pair is where something starts and where it is whole.
 _OWN_SKIN = (1.05, 0.85)  # across; further out, skin is a hand or a neighbour's
-_CHEEKS = (0.05, 0.3)  # down
 _SHOULDERS = 1.05  # down
 _SURE_BODY = (0.85, 0.98)  # of the chance of a person
-_BEARD_LINE = (0.22, 0.36)  # down
-_BEARD_DARKNESS, _BEARD_GREYNESS = (0.62, 0.45), (0.62, 0.42)  # brightness and colour, as shares of the cheeks'
-_BEARD_GRAIN = (0.02, 0.035)  # a grey beard has it, and a highlight on skin has not
 
 
 def mean_in(pictures: Tensor, masks: Tensor) -> Tensor:
@@ -62,7 +58,7 @@ def group_masks(photo: Tensor, view: View) -> Tensor:
     shares = torch.cat(parts, 1) / (area(regions, *_FLESH) + 1e-4)
     neck, lips, eyes = (flesh * resize(shares, size)).split(1, 1)
     skin = flesh - neck - lips - eyes
-    beard = skin * _beardedness(photo, skin, down)
+    beard = skin * beardedness(photo, skin, down)
     return torch.cat([skin - beard, beard, neck, lips, hair, eyes, clothes, background], 1)
 
 
@@ -74,14 +70,3 @@ def _one_whole_sitter(outlined: Tensor, in_face: Tensor) -> Tensor:
     body = (ramp(person, *_SURE_BODY) * (in_face[..., 1] > _SHOULDERS)).cpu().cummax(2).values.to(person)
     whole = person.maximum(body)
     return torch.cat([flesh, hair, clothes + whole - person, 1 - whole], 1)
-
-
-def _beardedness(photo: Tensor, skin: Tensor, down: Tensor) -> Tensor:
-    """The parser calls a beard skin. It is where the lower face is much darker than the cheeks, or grey and rough."""
-    brightness, warmth = luminance(photo) + 1.05, photo[:, :1] - photo[:, 2:] + 0.05
-    grain = (brightness - blur(brightness, 1.0)).abs()
-    both, grain = blur(torch.cat([brightness, warmth, grain], 1), 2.0).split(2, 1)
-    cheeks = mean_in(both, skin * ((down > _CHEEKS[0]) & (down < _CHEEKS[1])))
-    brightness, warmth = (both / cheeks.clamp(min=0.01)).split(1, 1)
-    unlike = ramp(brightness, *_BEARD_DARKNESS).maximum(ramp(warmth, *_BEARD_GREYNESS) * ramp(grain, *_BEARD_GRAIN))
-    return unlike * ramp(down, *_BEARD_LINE)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import torch
+import torch.nn.functional as F
 from diffusers.configuration_utils import register_to_config
 from PIL import Image
 from torch import Tensor, nn
@@ -287,7 +288,13 @@ class Decoder(HubModel):
         """
         assert self.canvas is not None and self.adapter is not None
         w = self.adapter.scene_latent.expand(1, self.latent_count, -1)
-        return self.fine(self.canvas(structure, background, noise[0] if noise else None), w, noise, scene=True)
+        # The layers mark the edge of what they paint, so they paint a cell more on every side.
+        cells, code = structure.shape[2], self.canvas(structure, background, noise[0] if noise else None)
+        maps = [x if x is None else F.pad(x, [x.shape[2] // cells] * 4) for x in noise or ()]
+        picture, features = self.fine(F.pad(code, [1] * 4, "replicate"), w, maps, scene=True)
+        rims = [x.shape[2] // (cells + 2) for x in (picture, *features)]
+        picture, *features = (x[:, :, n:-n, n:-n] for x, n in zip((picture, *features), rims, strict=True))
+        return picture, features
 
     def to_w_plus(self, latents: Tensor, space: Space = "z") -> Tensor:
         """One w for each layer, [batch, layers, size]."""
