@@ -10,7 +10,8 @@ from ctlgan_hub.pictures.tensors import blur, luminance, ramp
 # Each pair is where something starts and where it is whole.
 _CHEEKS = (0.05, 0.3)  # down
 _BEARD_LINE = (0.22, 0.36)  # down
-_BEARD_DARKNESS, _BEARD_GREYNESS = (0.62, 0.45), (0.62, 0.42)  # brightness and colour, as shares of the cheeks'
+_BEARD_DARKNESS = (0.62, 0.45)  # as a share of the cheeks' brightness
+_BEARD_COLOUR = (0.38, 0.58)  # how much greyer or redder than the cheeks, as a share of their warmth
 _BEARD_GRAIN = (0.02, 0.035)  # a grey beard has it, and a highlight on skin has not
 
 
@@ -29,7 +30,7 @@ def soften(x: Tensor, side: int = 3) -> Tensor:
 
 
 def beardedness(photos: Tensor, skin: Tensor, down: Tensor) -> Tensor:
-    """The parser calls a beard skin. It is where the lower face is much darker than the cheeks, or grey and rough.
+    """The parser calls a beard skin. It is where the lower face is much darker than the cheeks, or rough and of another colour.
 
     `down` is each pixel's height in the aligned frame, from -1 to 1.
     """
@@ -39,7 +40,8 @@ def beardedness(photos: Tensor, skin: Tensor, down: Tensor) -> Tensor:
     cheeks = skin * ((down > _CHEEKS[0]) & (down < _CHEEKS[1]))
     usual = (both * cheeks).sum((2, 3), keepdim=True) / (cheeks.sum((2, 3), keepdim=True) + 1e-3)
     brightness, warmth = (both / usual.clamp(min=0.01)).split(1, 1)
-    unlike = ramp(brightness, *_BEARD_DARKNESS).maximum(ramp(warmth, *_BEARD_GREYNESS) * ramp(grain, *_BEARD_GRAIN))
+    odd_colour = ramp((warmth - 1).abs(), *_BEARD_COLOUR)
+    unlike = ramp(brightness, *_BEARD_DARKNESS).maximum(odd_colour * ramp(grain, *_BEARD_GRAIN))
     return unlike * ramp(down, *_BEARD_LINE)
 
 

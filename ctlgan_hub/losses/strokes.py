@@ -22,7 +22,9 @@ PARTS = (
 )
 import os
 
-SAME_PART = float(os.environ.get("SAME", 0.6))  # what it adds to the cosine of two places, that they are of one part
+SAME_PART = float(os.environ.get("SAME", 1.0))  # what it adds to the cosine of two places, that they are of one part
+SAME_SHADE = float(os.environ.get("SHADE", 0.12))  # what it loses for each squared step between their shadings
+_FAINTEST_SHADE = 0.05
 HANDICAP = float(os.environ.get("HANDI", 0.5))  # the share of its best score that each of the exemplars' places loses
 
 
@@ -44,17 +46,35 @@ def rows(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1).flatten(0, 2)
 
 
+def shading(tones: Tensor, parts: Tensor) -> Tensor:
+    """How light each place is for its part, in standard deviations. Both are [..., places, 1 or parts]."""
+    weights = parts / (parts.sum(-2, keepdim=True) + 1e-3)
+    offsets = tones - (weights * tones).sum(-2, keepdim=True)
+    scores = offsets / ((weights * offsets.square()).sum(-2, keepdim=True).sqrt() + _FAINTEST_SHADE)
+    return (parts * scores.clamp(-2, 2))[..., :-1].sum(-1, keepdim=True)  # the background is not the photo's
+
+
+def paired_cues(ours: Tensor, theirs: Tensor) -> tuple[Tensor, Tensor]:
+    """From rows of parts and then a `shading`, two sets of rows whose products say how well two places go together."""
+    shade, their_shade = ours[:, -1:], theirs[:, -1:]
+    # -(a - b)^2 = 2ab - b^2, apart from what is the same for every match.
+    queries = torch.cat([SAME_PART * ours[:, :-1], 2 * SAME_SHADE * shade, -SAME_SHADE * (1 - ours[:, -2:-1])], 1)
+    keys = torch.cat([theirs, their_shade.square()], 1)
+    spare = 0, -keys.shape[1] % 8  # a GPU multiplies these widths far faster
+    return F.pad(queries, spare), F.pad(keys, spare)
+
+
 @torch.no_grad()
-def nearest(ours: Tensor, our_parts: Tensor, theirs: Tensor, their_parts: Tensor) -> Tensor:
+def nearest(ours: Tensor, our_cues: Tensor, theirs: Tensor, their_cues: Tensor) -> Tensor:
     """For each of our unit vectors, the index of its match among theirs."""
-    queries, keys = (torch.cat([x, F.pad(y, (0, -len(PARTS) % 8)).to(x)], 1) for x, y in ((ours, SAME_PART * our_parts), (theirs, their_parts)))
-    scores = queries @ keys.T
+    queries, keys = paired_cues(our_cues, their_cues)
+    scores = torch.cat([ours, queries.to(ours)], 1) @ torch.cat([theirs, keys.to(theirs)], 1).T
     # Bland places resemble everything. The handicap lets the bold ones be chosen too.
     return scores.sub_(HANDICAP * scores.amax(0)).max(1).indices
 
 
-def matching_loss(ours: Tensor, our_parts: Tensor, theirs: Tensor, their_parts: Tensor) -> tuple[Tensor, Tensor]:
+def matching_loss(ours: Tensor, our_cues: Tensor, theirs: Tensor, their_cues: Tensor) -> tuple[Tensor, Tensor]:
     """The cosine distance from each of our vectors to its match, and the match's index."""
     ours, theirs = normalised(ours), normalised(theirs)
-    matches = nearest(ours, our_parts, theirs, their_parts)
+    matches = nearest(ours, our_cues, theirs, their_cues)
     return 1 - (ours * theirs[matches]).sum(1).float(), matches

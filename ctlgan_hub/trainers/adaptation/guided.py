@@ -29,7 +29,6 @@ import os
 E = lambda k, d: float(os.environ.get(k, d))
 FINE_LAYERS = 3  # of VGG
 FINE_SHARE = 0.75  # of a window's side, that a detail of the finish has
-STEPS_A_WINDOW, FEWEST_WINDOWS, MOST_WINDOWS = 16, 10, 64  # of the exemplars, at each scale
 _MARGIN = 4  # pixels of the painting that the finish reads around a detail
 # Exemplars rarely have teeth or glasses to imitate.
 UNLIKE_EXEMPLARS = {Region.MOUTH: 0.85, Region.GLASSES: 0.5}
@@ -50,7 +49,7 @@ class GuidedObjective(PaperObjective):
         settings, self.grey = self.settings, art.grey
         self.scales = [x for x in (2, 4) if x <= settings.finish]
         self.detail_side = round(FINE_SHARE * sources.window)
-        count = min(max(settings.steps // STEPS_A_WINDOW, FEWEST_WINDOWS, len(art.exemplars)), MOST_WINDOWS)
+        count = max(settings.views, len(art.exemplars))
         with torch.no_grad(), run.autocast():
             exemplars = [Surroundings(x, sources.base.traits.faces, run.device) for x in art.exemplars]
             scales = {1: (sources.window, LAYERS)} | dict.fromkeys(self.scales, (self.detail_side, FINE_LAYERS))
@@ -92,21 +91,21 @@ class GuidedObjective(PaperObjective):
             painted, features = decoder.underpaint(sitters.structure, sitters.background)
         painted = clamped(self.tied(painted))
         seen = self.compare(batch, painted, resized(painted, sitters.pictures.shape[2]))
-        terms = self._imitate(1, seen.portraits, seen.output, sitters.regions)
+        terms = self._imitate(1, seen.portraits, seen.output, sitters.pictures, sitters.regions)
         terms |= self.equation_8(decoder, seen, _likeness(batch, sitters.regions))
         gram = 0 if batch.scene else settings.gram
         terms |= weighted(gram=(gram, lambda: self.gram([grams(x) for x in seen.output[:LAYERS]])))
         if E("BROAD", 0):
             half = resized(painted, painted.shape[2] // 2)
-            broad = self._imitate("05", half, self.features(half, LAYERS, batch.phase), resized(sitters.regions, half.shape[2] // 4), E("BROAD", 0))
+            broad = self._imitate("05", half, self.features(half, LAYERS, batch.phase), sitters.pictures, resized(sitters.regions, half.shape[2] // 4), E("BROAD", 0))
             terms |= {f"broad_{name}": term for name, term in broad.items()}
         if features is not None:
             terms |= {f"fine_{name}": term for name, term in self._fine_terms(decoder, batch, painted, features[-1]).items()}
         return terms
 
-    def _imitate(self, scale: int, pictures: Tensor, features: Sequence[Tensor], regions: Tensor, share: float = 1.0) -> dict[str, Tensor]:
+    def _imitate(self, scale: int, pictures: Tensor, features: Sequence[Tensor], photos: Tensor, regions: Tensor, share: float = 1.0) -> dict[str, Tensor]:
         settings, mask = self.settings, 1 - weighted_area(regions, UNLIKE_EXEMPLARS)
-        terms = self.imitations[str(scale)](pictures, features, parts_of(regions), mask)
+        terms = self.imitations[str(scale)](pictures, features, photos, parts_of(regions), mask)
         return weighted(
             matching=(share * settings.matching, terms["matching"]),
             colour=(share * settings.colour * (scale == 1), terms["colour"]),
@@ -132,7 +131,7 @@ class GuidedObjective(PaperObjective):
         finished = self.tied(detail(decoder.finish(around(painted), around(features), luminance(photo), scale), scale))
         regions = resized(detail(around(resized(sitters.regions, whole)), 1), self.detail_side // STRIDE)
         output = self.features(finished, FINE_LAYERS, batch.phase)
-        terms = self._imitate(scale, finished, output, regions, E("FINE", 1))
+        terms = self._imitate(scale, finished, output, detail(photo, 2), regions, E("FINE", 1))
         if self.settings.triplet and scale == 2:
             source = self.features(detail(photo, 2), FINE_LAYERS, batch.phase)
             terms["triplet"] = E("FTRIP", 1) * self.settings.triplet * self.fine_triplet(source, output, batch.sampled, _likeness(batch, regions))

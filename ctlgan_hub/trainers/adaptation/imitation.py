@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from ctlgan_hub.losses.adversarial import discriminator_loss, generator_loss, masked_mean
-from ctlgan_hub.losses.strokes import STRIDE, matching_loss, rows
+from ctlgan_hub.losses.strokes import STRIDE, matching_loss, rows, shading
 from ctlgan_hub.models.features.discriminators import PlaceCritic, frozen
 from ctlgan_hub.models.filters import resized
+from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.trainers.adaptation.windows import Windows
 
 import os
@@ -29,6 +30,8 @@ class Imitation(nn.Module):
         ]
         self.parts, self.weights = rows(windows.parts)[kept], rows(windows.weights)[kept]
         self.colours = rows(resized(windows.pictures, side))[kept]
+        shades = shading(luminance(self.colours), self.parts * self.weights)
+        self.cues = torch.cat([self.parts, shades], 1)
         shares = self.weights / self.weights.sum()
         self.centres = [(shares.T.to(x) @ x)[0] for x in layers]
         self.layers = [x.sub_(centre) for x, centre in zip(layers, self.centres, strict=True)]
@@ -39,7 +42,7 @@ class Imitation(nn.Module):
         """The mean colour of each part. One that the exemplars hardly show takes the mean of them all."""
         return self.odds.T @ self.colours + (1 - self.odds.sum(0))[:, None] * self.colours.mean(0)
 
-    def forward(self, pictures: Tensor, features: Sequence[Tensor], parts: Tensor, mask: Tensor) -> dict[str, Tensor]:
+    def forward(self, pictures: Tensor, features: Sequence[Tensor], photos: Tensor, parts: Tensor, mask: Tensor) -> dict[str, Tensor]:
         """Unweighted terms. `mask` is of where the `pictures` should look like the exemplars."""
         # Each part is drawn about as often as the portraits show it, and small ones more.
         odds = (self.odds * parts.mean((0, 2, 3)).sqrt()).sum(1).cumsum(0)
@@ -52,8 +55,10 @@ class Imitation(nn.Module):
             side = round((len(values) / len(pictures)) ** 0.5)
             return values.view(len(pictures), 1, side, side)
 
+        tones = resized(luminance(photos), parts.shape[2])
+        cues = torch.cat([parts, shading(tones.flatten(2).mT, parts.flatten(2).mT).view_as(tones)], 1)
         matched = [
-            matching_loss(a, rows(resized(parts, x.shape[2])), b, their_parts)
+            matching_loss(a, rows(resized(cues, x.shape[2])), b, self.cues[drawn])
             for a, b, x in zip(ours, theirs, features, strict=False)
         ]
         colours = rows(resized(pictures, pictures.shape[2] // STRIDE)) - self.colours[drawn[matched[1][1]]]

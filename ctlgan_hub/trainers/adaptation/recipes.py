@@ -49,6 +49,7 @@ class AdaptSettings(RunSettings):
     gram: float = setting(4.0, "weight of the exemplars' Gram matrices")
     finish: int = setting(4, "how many times the finish enlarges: 4, 2 (default for small exemplars) or 0 for none")
     window: int = setting(160, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
+    views: int = setting(14, "windows that are cut from the exemplars at each scale, and at least one from each")
     pool: int = setting(48, "batches of sampled faces that are kept and used in turn (0: new ones at every step)")
     start: str = setting("", "a built-in style to start from, or nearest (the default), or '' for the base")
     grey: bool = setting(False, "take the exemplars in black and white, so that yellowed paper is white")
@@ -111,7 +112,7 @@ _PAPER = replace(
 
 # The built-in styles: a run on real photos, with --photos and --aligned-photos.
 _BUILT_IN = replace(
-    _DEFAULT, steps=1500, batch=4, photo_share=1.0, learning_rate=0.025, window=0, pool=0, start="", warp=False, save_every=600.0
+    _DEFAULT, steps=1500, batch=4, photo_share=1.0, learning_rate=0.025, window=0, views=64, pool=0, start="", warp=False, save_every=600.0
 )
 
 PRESETS = {

@@ -10,9 +10,10 @@ from torch import Tensor
 
 from ctlgan_hub.faces.align import cut
 from ctlgan_hub.faces.masks import parse
-from ctlgan_hub.faces.parsing import with_beards
+from ctlgan_hub.faces.parsing import area, beardedness
 from ctlgan_hub.losses.strokes import PARTS, STRIDE, parts_of
 from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.tensors import to_tensor
 from ctlgan_hub.trainers.adaptation.exemplars import Exemplar
@@ -20,6 +21,8 @@ from ctlgan_hub.trainers.adaptation.exemplars import Exemplar
 WIDE = 384  # the side of the frame that windows are cut from, where the aligned one's is 256
 _LEFT, _TOP = 64, 48  # of the aligned frame in it
 MOST_ENLARGEMENT = 1.3  # of an artwork's own pixels; beyond it, a style would learn to blur
+_BACKGROUND_ODDS = 15  # against the parser, which takes brushwork beside a head for hair
+_BEARD_REACH = 5  # places
 _PADDING_REACH = 2  # places
 _PADDING_WEIGHT = 0.02  # it stands in for the background of artworks that show none
 _SHARES = (0.3, 0.07, 0.03, 0.05, 0.22, 0.11, 0.22)  # of the windows that are centred on each of the `PARTS`
@@ -39,14 +42,16 @@ class Surroundings:
     def __init__(self, exemplar: Exemplar, faces: bool, device: torch.device) -> None:
         self.exemplar, self.device = exemplar, device
         self.parts = torch.full((1, len(PARTS), 1, 1), 1 / len(PARTS), device=device)
+        self.plain = torch.ones(1, 1, 1, 1, device=device)  # where it is not bearded, which no sitter should be made
         if faces:
             picture = self._cut(WIDE)[0]
             regions = resized(parse(picture, INPUT_SIZE, (192, 256)), WIDE // STRIDE)
-            face, cells = (
-                (..., *(slice(x // n, (x + INPUT_SIZE) // n) for x in (_TOP, _LEFT))) for n in (1, STRIDE)
-            )
-            regions[cells] = with_beards(picture[face], regions[cells])
-            self.parts = parts_of(regions)
+            regions[:, Region.BACKGROUND] *= _BACKGROUND_ODDS
+            self.parts = parts_of(regions / regions.sum(1, keepdim=True))
+            down = 2 * (torch.arange(WIDE, device=device)[:, None] - _TOP) / INPUT_SIZE - 1
+            skin = area(regions, Region.SKIN)
+            beard = skin * resized(beardedness(picture, resized(skin, WIDE), down), WIDE // STRIDE)
+            self.plain = 1 - skin.round() * F.max_pool2d(beard, _BEARD_REACH, 1, _BEARD_REACH // 2).round()
 
     def _cut(self, side: int) -> tuple[Tensor, Tensor]:
         face = self.exemplar.face
@@ -63,7 +68,7 @@ class Surroundings:
         valid = resized(valid, cells)
         inside, outside = (1 - F.max_pool2d(x, 2 * _PADDING_REACH + 1, 1, _PADDING_REACH) for x in (1 - valid, valid))
         parts = resized(self.parts, cells).lerp(torch.eye(len(PARTS), device=self.device)[-1, :, None, None], outside)
-        return Windows(picture, parts, inside.floor() + _PADDING_WEIGHT * outside.floor())
+        return Windows(picture, parts, inside.floor() * resized(self.plain, cells) + _PADDING_WEIGHT * outside.floor())
 
 
 def cut_windows(exemplars: Sequence[Surroundings], scale: float, count: int, side: int) -> Windows:
