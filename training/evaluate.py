@@ -25,7 +25,9 @@ def parse_arguments() -> argparse.Namespace:
 
     parser = argparse.ArgumentParser(description=__doc__)
     kinds = parser.add_subparsers(required=True)
-    style = kinds.add_parser("style", parents=[shared], help="FID, KID, Ld, Lc, Gram distance, fine detail, likeness and tone")
+    style = kinds.add_parser(
+        "style", parents=[shared], help="FID, KID, Ld, Lc, Gram distance, fine detail, likeness and tone"
+    )
     style.add_argument("--style", required=True, help=f"a name, folder or Hub id, or {reports.PENCIL_FILTER}")
     style.add_argument("--exemplars", nargs="+", required=True, help="the artworks that it was learned from")
     style.add_argument("--aligned", action="store_true", help="use the exemplars as they are")

@@ -20,12 +20,11 @@ PARTS = (
     (Region.CLOTHES,),
     (Region.BACKGROUND,),
 )
-import os
 
-SAME_PART = float(os.environ.get("SAME", 1.0))  # what it adds to the cosine of two places, that they are of one part
-SAME_SHADE = float(os.environ.get("SHADE", 0.12))  # what it loses for each squared step between their shadings
+SAME_PART = 1.0  # what it adds to the cosine of two places, that they are of one part
+SAME_SHADE = 0.12  # what it loses for each squared step between their shadings
 _FAINTEST_SHADE = 0.05
-HANDICAP = float(os.environ.get("HANDI", 0.5))  # the share of its best score that each of the exemplars' places loses
+HANDICAP = 0.5  # the share of its best score that each of the exemplars' places loses
 
 
 def parts_of(regions: Tensor) -> Tensor:
@@ -34,7 +33,7 @@ def parts_of(regions: Tensor) -> Tensor:
 
 
 def thinned(features: Sequence[Tensor], phase: int = 0) -> list[Tensor]:
-    """VGG's layers at every `STRIDE`-th pixel, starting from one of a cell's 16. Deeper layers have no more than that."""
+    """VGG's layers at every `STRIDE`-th pixel, which `phase` chooses among a cell's 16."""
     steps = [max(STRIDE >> layer, 1) for layer in range(len(features))]
     top, left = divmod(phase, STRIDE)
     maps = (x[:, :, top * n // STRIDE :: n, left * n // STRIDE :: n] for x, n in zip(features, steps, strict=True))

@@ -8,7 +8,7 @@ from torch import Tensor
 from ctlgan_hub.losses.perceptual import unit
 from ctlgan_hub.models.filters import resized
 
-OMITTED_LAYER = int(__import__("os").environ.get("OMIT", 3))
+OMITTED_LAYER = 3
 
 
 def embed(features: Sequence[Tensor], calibration: Sequence[Tensor]) -> list[Tensor]:

@@ -45,7 +45,9 @@ def fine_detail(pictures: Tensor, valid: Tensor | None = None) -> float:
     cycles = torch.fft.fftfreq(side, 1 / side)[:, None].hypot(torch.fft.rfftfreq(side, 1 / side))
     fine = torch.fft.irfft2(torch.fft.rfft2(luminance(pictures)) * (cycles > FINE_CYCLES))
     inner = F.pad(torch.ones(1, 1, 30, 30), [1] * 4)  # the transform joins opposite edges
-    return float(masked_mean(fine.square(), resized(inner, side) * (1 if valid is None else resized(valid, side))).sqrt())
+    return float(
+        masked_mean(fine.square(), resized(inner, side) * (1 if valid is None else resized(valid, side))).sqrt()
+    )
 
 
 def _describe(vgg: Vgg, picture: Tensor, valid: Tensor | None = None) -> tuple[Tensor, list[Tensor]]:

@@ -74,7 +74,9 @@ def encode_view(view: View, decoder: Decoder, search: Callable[[Tensor], Tensor]
     code = Code(view, photo)
     if face is not None:
         code = Code(view, photo, highlights(photo) if view.frame == "photo" else face_highlights(face))
-        code = code._replace(masks=group_masks(code.lit(photo), view) if traits.faces and traits.has_structure else None)
+        code = code._replace(
+            masks=group_masks(code.lit(photo), view) if traits.faces and traits.has_structure else None
+        )
     encoder = ready_encoder(decoder)
     if traits.lite:
         sitter = padded(blanked(code.expected(photo), code.background), view)

@@ -59,7 +59,9 @@ def _encode(code: Code, decoder: Decoder) -> tuple[Tensor, Iterator[Tensor | Non
         aligned = code.expected(aligned) if styled else aligned
     with fast_precision(decoder.device):
         z_plus, first = encoder(aligned)
-    return z_plus, chain([structure(view.passes[0]) if view.frame == "portrait" else first], map(structure, view.passes[1:]))
+    return z_plus, chain(
+        [structure(view.passes[0]) if view.frame == "portrait" else first], map(structure, view.passes[1:])
+    )
 
 
 def _refined(coarse: Tensor, fine: Tensor, kept: float) -> Tensor:

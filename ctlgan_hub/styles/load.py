@@ -117,7 +117,9 @@ def store_built_in(decoder: Decoder, name: str, facts: dict[str, Any]) -> None:
     decoder.pair_with(encoder)
     shared = base.state_dict()
     changed = {k: v.half() for k, v in decoder.state_dict().items() if k not in shared or not v.equal(shared[k])}
-    config = {key: decoder.config[key] for key in ("adapter_width", "finish_width", "finish_scale", "encoder_fingerprint")}
+    config = {
+        key: decoder.config[key] for key in ("adapter_width", "finish_width", "finish_scale", "encoder_fingerprint")
+    }
     with staged(pretrained.STYLES) as scratch:
         save_file(changed, scratch / f"{name}.safetensors")
         (scratch / f"{name}.json").write_text(json.dumps({**facts, "config": config}, indent=2) + "\n")

@@ -15,15 +15,14 @@ from ctlgan_hub import (
     NoFaceError,
     PortraitPipeline,
     find_faces,
-    load_style,
 )
 from ctlgan_hub.cli import main
 from ctlgan_hub.devices import full_precision
 from ctlgan_hub.pipelines import tiles
 from ctlgan_hub.pipelines.medium import has_grain, inkiness
 from ctlgan_hub.pipelines.painting import paint_view
-from tests.support.first_styles import first_style
 from ctlgan_hub.pipelines.views import photo_views
+from tests.support.first_styles import first_style
 
 
 def pixels(image):

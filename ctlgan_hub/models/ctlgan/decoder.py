@@ -281,7 +281,9 @@ class Decoder(HubModel):
             pictures.append(self.fine(features[row], w[row], maps, under, scene, keep_last=False, places=places)[0])
         return torch.cat(pictures)
 
-    def underpaint(self, structure: Tensor, background: Tensor, noise: Noise | None = None) -> tuple[Tensor, list[Tensor]]:
+    def underpaint(
+        self, structure: Tensor, background: Tensor, noise: Noise | None = None
+    ) -> tuple[Tensor, list[Tensor]]:
         """In a style with a finish: the picture, and the features at each resolution. The finish reads the last.
 
         `background` is a mask of where the canvas shows, at a multiple of the code's size.
@@ -378,5 +380,11 @@ class Decoder(HubModel):
 
     def fine_parameters(self) -> list[nn.Parameter]:
         """What turns a structure code into a picture."""
-        modules = [self.canvas, self.adapter, self.blocks[STRUCTURE_BLOCK].rgb, *self.blocks[STRUCTURE_BLOCK + 1 :], self.finish]
+        modules = [
+            self.canvas,
+            self.adapter,
+            self.blocks[STRUCTURE_BLOCK].rgb,
+            *self.blocks[STRUCTURE_BLOCK + 1 :],
+            self.finish,
+        ]
         return [p for module in modules if module is not None for p in module.parameters()]

@@ -1,7 +1,6 @@
 """The layers that take a painting to two and four times its size, with the lines and the grain of its medium."""
 
 import math
-import os
 
 import torch
 import torch.nn.functional as F
@@ -11,9 +10,10 @@ from ctlgan_hub.models.layers import SLOPE, convolve
 from ctlgan_hub.pictures.tensors import clamped
 
 NOISE_MAPS = 4
+WAVES = 8  # ruled patterns, each in its own direction
+_PERIODS = (3.2, 5.0)  # theirs in turn, in pixels at twice the painting's size
 _GUIDE_GAIN = 8.0
 _OUTPUT_GAIN = 0.25
-WAVES = int(os.environ.get("WAVES", 0))
 
 
 class Finish(nn.Module):
@@ -28,30 +28,26 @@ class Finish(nn.Module):
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()
         half = width // 2
-        shapes = [(width, channels), (width, width), (half + WAVES, width), (half, 1 + NOISE_MAPS + 3 + WAVES), (half, half), (half, half)]
+        given = 1 + NOISE_MAPS + 3 + WAVES
+        shapes = [(width, channels), (width, width), (half + WAVES, width), (half, given), (half, half), (half, half)]
         self.weights = nn.ParameterList(torch.randn(*shape, 3, 3) for shape in shapes)
         self.biases = nn.ParameterList(torch.zeros(outputs) for outputs, _ in shapes)
         self.colour = nn.Parameter(torch.zeros(3, half, 3, 3))
         self.grain = nn.Parameter(torch.zeros(4, half, 3, 3))
 
-    def forward(self, painting: Tensor, features: Tensor, guide: Tensor, scale: int, noise: Tensor | None = None) -> Tensor:
+    def forward(
+        self, painting: Tensor, features: Tensor, guide: Tensor, scale: int, noise: Tensor | None = None
+    ) -> Tensor:
         """`scale` is 2 or 4. `guide` is the photo's brightness and, like `noise`, twice the size of the painting."""
         if noise is None:
             noise = torch.randn(len(guide), NOISE_MAPS, *guide.shape[2:], device=guide.device)
         x = F.leaky_relu_(self._layer(0, features), SLOPE)
         x = x + F.leaky_relu_(self._layer(1, x, dilation=2), SLOPE)
         enlarged, detail = _doubled(painting), _GUIDE_GAIN * (guide - _doubled(F.avg_pool2d(guide, 2)))
-        given = torch.cat([detail, noise.expand(len(detail), -1, -1, -1), enlarged], 1)
-        x = _doubled(self._layer(2, x))
-        if WAVES:
-            x, phase = x[:, WAVES:], x[:, :WAVES]
-            k = torch.arange(WAVES, device=x.device)
-            angle, pitch = k * math.pi / WAVES, 2 * math.pi / (3.2 + 1.8 * (k % 2))
-            rows, cols = (torch.arange(n, device=x.device) for n in x.shape[2:])
-            ramp = (pitch * angle.cos())[:, None, None] * rows[:, None] + (pitch * angle.sin())[:, None, None] * cols
-            given = torch.cat([given, (ramp + phase).sin()], 1)
-        x = x.to(features.dtype)
-        x = F.leaky_relu_(x + self._layer(3, given.to(x.dtype, memory_format=torch.channels_last)), SLOPE)
+        phases, x = _doubled(self._layer(2, x)).split([WAVES, self.colour.shape[1]], 1)
+        given = [detail, noise.expand(len(detail), -1, -1, -1), enlarged, _waves(phases)]
+        stacked = torch.cat([y.to(x.dtype) for y in given], 1).contiguous(memory_format=torch.channels_last)
+        x = F.leaky_relu_(self._layer(3, stacked) + x, SLOPE)
         x = F.leaky_relu_(self._layer(5, F.leaky_relu_(self._layer(4, x), SLOPE)) + x, SLOPE)
         colour, grain = convolve(x, _OUTPUT_GAIN * torch.cat([self.colour, self.grain])).float().split([3, 4], 1)
         twice = _agreeing(enlarged + colour, painting)
@@ -59,6 +55,15 @@ class Finish(nn.Module):
 
     def _layer(self, index: int, x: Tensor, dilation: int = 1) -> Tensor:
         return convolve(x, self.weights[index], self.biases[index], dilation)
+
+
+def _waves(phases: Tensor) -> Tensor:
+    """Parallel lines, bent by the `phases`. Convolutions alone cannot keep an engraver's lines unbroken."""
+    angles = torch.arange(WAVES, device=phases.device) * math.pi / WAVES
+    pitches = 2 * math.pi / angles.new_tensor(_PERIODS).repeat(WAVES // len(_PERIODS))
+    rows, columns = (torch.arange(side, device=phases.device)[:, None] for side in phases.shape[2:])
+    straight = (rows * pitches * angles.cos())[:, None] + columns * pitches * angles.sin()
+    return (straight.permute(2, 0, 1) + phases).sin()
 
 
 def _doubled(x: Tensor) -> Tensor:

@@ -12,9 +12,8 @@ from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.trainers.adaptation.windows import Windows
 
-import os
-DRAWN = int(os.environ.get("DRAWN", 1024))  # of the exemplars' places in a step, for each portrait
-JUDGED_LAYERS = int(os.environ.get("JUDGED", 3))  # a critic of deeper ones would ask for the exemplars' faces
+DRAWN = 1024  # of the exemplars' places in a step, for each portrait
+JUDGED_LAYERS = 3  # a critic of deeper ones would ask for the exemplars' faces
 _AT_ONCE = 4
 
 
@@ -42,7 +41,9 @@ class Imitation(nn.Module):
         """The mean colour of each part. One that the exemplars hardly show takes the mean of them all."""
         return self.odds.T @ self.colours + (1 - self.odds.sum(0))[:, None] * self.colours.mean(0)
 
-    def forward(self, pictures: Tensor, features: Sequence[Tensor], photos: Tensor, parts: Tensor, mask: Tensor) -> dict[str, Tensor]:
+    def forward(
+        self, pictures: Tensor, features: Sequence[Tensor], photos: Tensor, parts: Tensor, mask: Tensor
+    ) -> dict[str, Tensor]:
         """Unweighted terms. `mask` is of where the `pictures` should look like the exemplars."""
         # Each part is drawn about as often as the portraits show it, and small ones more.
         odds = (self.odds * parts.mean((0, 2, 3)).sqrt()).sum(1).cumsum(0)

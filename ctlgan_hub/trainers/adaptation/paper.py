@@ -53,7 +53,7 @@ class PaperObjective(nn.Module):
     ) -> None:
         """`typical` are samples of the base. Without the base's own `adversary`, heads on VGG features stand in."""
         super().__init__()
-        self.sources, self.settings = sources, sources.settings
+        self.run, self.sources, self.settings = run, sources, sources.settings
         vgg = Vgg(self.settings.vgg).to(run.device)
         self.vgg = vgg.forward  # not a submodule, so not in checkpoints
         with torch.no_grad(), run.autocast():

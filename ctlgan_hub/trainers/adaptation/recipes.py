@@ -9,7 +9,7 @@ from ctlgan_hub.trainers.settings import RunSettings, setting
 TRIPLET_KINDS = ("cross-domain", "positive-only", "noised", "in-domain")
 KL_KINDS = ("adain", "features")
 WINDOWS = (64, 96, 128, 160, 192, 224, 256)
-GUIDES = ("matching", "colour", "gram", "finish", "window", "start")
+GUIDES = ("matching", "colour", "gram", "broad", "finish", "window", "start")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class AdaptSettings(RunSettings):
     mixing: float = setting(0.0, "chance that a sampled face mixes two z")
     triplet: float = setting(4.0, "weight of the Cross-Domain Triplet loss (eq. 8)")
     triplet_kind: str = setting(TRIPLET_KINDS[0], ", ".join(TRIPLET_KINDS))
-    positive_weight: float = setting(1.1, "w in eq. 15")
+    positive_weight: float = setting(1.25, "w in eq. 15")
     margin: float = setting(2.0, "alpha in eq. 15")
     kl: float = setting(0.0, "weight of the KL loss (eq. 8)")
     kl_kind: str = setting(KL_KINDS[0], "adain, or features for FSGA's loss")
@@ -45,8 +45,9 @@ class AdaptSettings(RunSettings):
 
     guided: bool = setting(True, "add what is not in the paper, which the flags below set")
     matching: float = setting(4.0, "weight of stroke matching's features")
-    colour: float = setting(1.0, "weight of stroke matching's colours")
+    colour: float = setting(2.5, "weight of stroke matching's colours")
     gram: float = setting(4.0, "weight of the exemplars' Gram matrices")
+    broad: float = setting(0.5, "weight of the exemplars' broad strokes, seen at half the size, against the others'")
     finish: int = setting(4, "how many times the finish enlarges: 4, 2 (default for small exemplars) or 0 for none")
     window: int = setting(160, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
     views: int = setting(14, "windows that are cut from the exemplars at each scale, and at least one from each")
@@ -66,7 +67,9 @@ class AdaptSettings(RunSettings):
         if self.window not in (0, *WINDOWS):
             raise CtlganError(f"--window must be 0 or one of {', '.join(map(str, WINDOWS))}, not {self.window}")
         if self.start not in ("", "nearest", *built_in_styles()):
-            raise CtlganError(f"--start must be nearest, '' or one of {', '.join(built_in_styles())}, not {self.start!r}")
+            raise CtlganError(
+                f"--start must be nearest, '' or one of {', '.join(built_in_styles())}, not {self.start!r}"
+            )
         if self.photos and self.triplet_kind in TRIPLET_KINDS[2:]:
             raise CtlganError(f"--triplet-kind {self.triplet_kind} needs each face's z, so it cannot use --photos")
 
@@ -112,12 +115,38 @@ _PAPER = replace(
 
 # The built-in styles: a run on real photos, with --photos and --aligned-photos.
 _BUILT_IN = replace(
-    _DEFAULT, steps=1500, batch=4, photo_share=1.0, learning_rate=0.025, window=0, views=64, pool=0, start="", warp=False, save_every=600.0
+    _DEFAULT,
+    steps=1200,
+    batch=4,
+    photo_share=1.0,
+    learning_rate=0.03,
+    window=0,
+    views=64,
+    pool=0,
+    start="",
+    warp=False,
+    save_every=600.0,
 )
+_LINES = replace(_BUILT_IN, broad=0.0)
 
 PRESETS = {
     "default": _DEFAULT,
-    "built-in": _BUILT_IN,
+    "cartoon": replace(_LINES, triplet=4.5, adversarial=0.7, finish=2),
+    "charcoal": replace(_BUILT_IN, triplet=4.0, grey=True),
+    "engraving": replace(_LINES, triplet=4.0),
+    "fauve": replace(_BUILT_IN, triplet=3.0, broad=1.0),
+    "modigliani": replace(_BUILT_IN, triplet=3.0),
+    "mosaic": replace(_LINES, triplet=5.0),
+    "mucha": replace(_LINES, triplet=4.0),
+    "pointillist": replace(_BUILT_IN, triplet=5.0),
+    "raphael": replace(_BUILT_IN, triplet=1.5),
+    "rembrandt": replace(_BUILT_IN, triplet=2.0),
+    "renoir": replace(_BUILT_IN, triplet=2.0),
+    "sketch": replace(_LINES, triplet=3.5),
+    "ukiyo-e": replace(_LINES, triplet=4.0),
+    "van-gogh": replace(_BUILT_IN, triplet=3.5),
+    "woodcut": replace(_LINES, triplet=7.0, adversarial=0.7, finish=2),
+    "sketch-benchmark": replace(_LINES, triplet=2.0, finish=2, aligned=True, scene_every=0),
     "paper-sketches": replace(_PAPER, triplet=0.05, steps=5000, positive_weight=1.5),
     "paper-raphael": replace(_PAPER, triplet=0.05, steps=3000),
     "paper-caricature": replace(_PAPER, triplet=0.02, steps=3000),

@@ -97,7 +97,9 @@ class Sources:
         self.photos: Iterator[tuple[Tensor, Tensor]] | None = None
         if settings.photos:
             data = DataSettings(faces=settings.photos, seed=settings.seed, workers=settings.workers)
-            self.faces = Faces(data, settings.batch, 0, settings.aligned_photos, self.size * (2 if settings.finish else 1))
+            self.faces = Faces(
+                data, settings.batch, 0, settings.aligned_photos, self.size * (2 if settings.finish else 1)
+            )
 
     def start(self, run: Run, draws: int) -> None:
         self.photos = self.faces.stream(run, draws) if self.faces else None
@@ -185,7 +187,9 @@ def random_windows(maps: Sequence[Tensor], share: float) -> list[Tensor]:
     side = round(share * whole)
     top, left = torch.randint(whole - side + 1, (2,)).tolist()
     scales = [x.shape[2] // whole for x in maps]
-    return [x[:, :, n * top : n * (top + side), n * left : n * (left + side)] for x, n in zip(maps, scales, strict=True)]
+    return [
+        x[:, :, n * top : n * (top + side), n * left : n * (left + side)] for x, n in zip(maps, scales, strict=True)
+    ]
 
 
 def vary_exposure(pictures: Tensor) -> Tensor:

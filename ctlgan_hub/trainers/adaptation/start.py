@@ -25,7 +25,7 @@ def new_style(base: Decoder, settings: AdaptSettings, mean_w: Tensor) -> Decoder
     widths = base.config.widths
     added = {"adapter_width": widths[STRUCTURE_BLOCK] // 2 if base.traits.has_structure else 0}
     if settings.finish:
-        added |= {"finish_width": int(__import__("os").environ.get("WIDTH", widths[-1])), "finish_scale": settings.finish}
+        added |= {"finish_width": widths[-1], "finish_scale": settings.finish}
     decoder = Decoder.from_config(base.config, **added).to(mean_w.device)
     decoder.load_state_dict(decoder.state_dict() | base.state_dict())
     decoder.facts = inherited(base.facts)

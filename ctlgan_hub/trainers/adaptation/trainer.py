@@ -81,7 +81,9 @@ class AdaptTrainer(Trainer):
         framed = [settings.aligned or x.detected for x in exemplars] * 2
         if settings.warp and any(framed) and self.decoder.adapter is not None:
             photos = outline_points(torch.cat([typical.regions, typical.regions.flip(3)]))
-            self.decoder.adapter.warp = learn_warp(outline_points(sources.parse(art.pictures[framed])), photos, WARP_GRID)
+            self.decoder.adapter.warp = learn_warp(
+                outline_points(sources.parse(art.pictures[framed])), photos, WARP_GRID
+            )
         self.average = copy.deepcopy(self.decoder).requires_grad_(False).eval()
         self.average.pair_with(base.reader)
 
