@@ -30,7 +30,7 @@ def soften(x: Tensor, side: int = 3) -> Tensor:
 
 
 def beardedness(photos: Tensor, skin: Tensor, down: Tensor) -> Tensor:
-    """The parser calls a beard skin. It is where the lower face is much darker than the cheeks, or rough and of another colour.
+    """The parser calls a beard skin. It is the lower face where that is dark, or rough and oddly coloured.
 
     `down` is each pixel's height in the aligned frame, from -1 to 1.
     """

@@ -24,7 +24,7 @@ _NVIDIA = (
 _OLD_LAYOUT_MARK = pickle.dumps(torch.serialization.MAGIC_NUMBER, 2)
 _OLD_LAYOUT = (
     "{} was saved by a torch before 1.6, and torch can no longer open such a file without running any code that it "
-    "holds. If you trust it, save it again, and convert that: torch.save(torch.load(OLD, 'cpu', weights_only=False), NEW)"
+    "holds. If you trust it, convert a copy: torch.save(torch.load(OLD, 'cpu', weights_only=False), NEW)"
 )
 
 

@@ -110,17 +110,26 @@ def test_strokes_match_wherever_they_are_in_a_cell():
 
 @given(seed=st.integers(0, 99))
 def test_a_place_matches_itself_and_keeps_to_its_part(seed):
-    vectors, parts = draw(12, 64, seed=seed), torch.eye(len(strokes.PARTS))[[0] * 12]
+    vectors, parts = draw(12, 64, seed=seed), torch.eye(len(strokes.PARTS) + 1)[[0] * 12]
     distances, matches = strokes.matching_loss(vectors, parts, 3 * vectors.flip(0), parts)
     assert matches.tolist() == list(range(11, -1, -1)) and distances.abs().max() < 1e-4
     twice, two_parts = vectors.repeat(2, 1), torch.cat([parts.roll(1, 1), parts])
     assert strokes.matching_loss(vectors, parts, twice, two_parts)[1].tolist() == list(range(12, 24))
 
 
+def test_shadow_matches_shadow_whatever_the_skin_tone():
+    parts, vectors = torch.eye(len(strokes.PARTS))[[0, 0]], torch.ones(2, 4) / 2
+    dark, fair = (strokes.shading(torch.tensor(x)[:, None], parts) for x in ([-0.8, -0.4], [0.9, 0.5]))
+    assert strokes.nearest(vectors, torch.cat([parts, dark], 1), vectors, torch.cat([parts, fair], 1)).tolist() == [
+        1,
+        0,
+    ]
+
+
 def test_a_bold_stroke_is_matched_though_a_bland_one_is_nearer_to_everything():
     angles = torch.tensor([[0.0, 1.0], [0.0, 2.2]])
     ours, theirs = torch.stack([angles.cos(), angles.sin()], 2)
-    parts = torch.zeros(2, len(strokes.PARTS))
+    parts = torch.zeros(2, len(strokes.PARTS) + 1)
     assert (ours @ theirs.T).argmax(1).tolist() == [0, 0]
     assert strokes.nearest(ours, parts, theirs, parts).tolist() == [0, 1]
 

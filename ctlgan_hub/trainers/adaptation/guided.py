@@ -119,10 +119,12 @@ class GuidedObjective(PaperObjective):
 
         def around(x: Tensor) -> Tensor:
             n = x.shape[2] // whole
-            return x[..., *(slice(n * max(start - _MARGIN, 0), n * (start + side + _MARGIN)) for start in corner)]
+            down, across = (slice(n * max(start - _MARGIN, 0), n * (start + side + _MARGIN)) for start in corner)
+            return x[:, :, down, across]
 
         def within(x: Tensor, n: int) -> Tensor:
-            return x[..., *(slice(n * min(start, _MARGIN), n * (min(start, _MARGIN) + side)) for start in corner)]
+            down, across = (slice(n * min(start, _MARGIN), n * (min(start, _MARGIN) + side)) for start in corner)
+            return x[:, :, down, across]
 
         finished = decoder.finish(around(painted), around(features), luminance(around(sitters.large)), scale)
         detail, photo = self.tied(within(finished, scale)), within(around(sitters.large), 2)

@@ -80,9 +80,8 @@ class PaperObjective(nn.Module):
         `likeness` is a map of how much each place counts in the triplet.
         """
         settings, gan = self.settings, self._gan_terms(decoder, seen)
-        adversarial = gan.pop("adversarial", None)
         return gan | weighted(
-            adversarial=(settings.adversarial if gan else 0, adversarial),
+            adversarial=(settings.adversarial if gan else 0, lambda: gan["adversarial"]),
             triplet=(settings.triplet, lambda: self._triplet(decoder, seen, likeness)),
             kl=(settings.kl, lambda: self._kl(decoder)),
         )

@@ -48,7 +48,7 @@ def make_grey(decoder: Decoder) -> None:
 
 @torch.no_grad()
 def set_palette(decoder: Decoder, sitters: Sitters, wanted: Tensor) -> None:
-    """Refit the 64 px colours by least squares, so that each of the `PARTS` has its row of `wanted` for a mean colour."""
+    """Refit the 64 px colours by least squares, so that the mean of each of the `PARTS` is its row of `wanted`."""
     assert sitters.structure is not None and sitters.background is not None and decoder.adapter is not None
     layer, side = decoder.blocks[STRUCTURE_BLOCK + 1].rgb, sitters.regions.shape[2]
     assert layer is not None
@@ -61,8 +61,8 @@ def set_palette(decoder: Decoder, sitters: Sitters, wanted: Tensor) -> None:
     moments = centred.T @ centred
     ridge = _RIDGE * moments.diagonal().mean() * torch.eye(len(moments), device=moments.device)
     weights = torch.linalg.solve((moments + ridge).cpu(), (centred.T @ change).cpu()).to(change)
-    layer.weight += weights.T
-    layer.bias += change.mean(0) - inputs.mean(0) @ weights
+    layer.weight.add_(weights.T)
+    layer.bias.add_(change.mean(0) - inputs.mean(0) @ weights)
 
 
 @torch.no_grad()
