@@ -52,6 +52,7 @@ class Endpoints:
         face: str | None = None,
         background: str | None = None,
         keep_tone: float | None = None,
+        exaggerate: float | None = None,
     ) -> list[tuple[str, str | None]]:
         """Paint the faces in a photo, or the whole photo. A caption gives the face's number, and who was left out."""
         with _serving(request) as visitor:
@@ -66,6 +67,7 @@ class Endpoints:
                 aspect=aspect,
                 background=background,
                 keep_tone=keep_tone,
+                exaggerate=exaggerate,
             )
             number: Any = int(face) if face and face.isdecimal() else face or None
             framing = Framing(controls.frame, controls.size, controls.aspect, number)
@@ -183,7 +185,7 @@ def add_endpoints(app: Services) -> None:
             return [kinds[type(default)](default) for default in defaults]
 
         stylize = [file, *given(app.styles.first, "", usual.strength, usual.keep_colours, usual.shape, "", usual.blend)]
-        stylize += [gr.Number(None), *given(usual.aspect, "", ""), gr.Number(None)]
+        stylize += [gr.Number(None), *given(usual.aspect, "", ""), gr.Number(None), gr.Number(None)]
         draw = [file, gr.File(), *given("0", True, "", usual.blend)]
         teach = [files, file, *given("my-style", limits.USUAL_LESSON)]
         painting = [

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 from ctlgan_hub import MOST_EXEMPLARS, CtlganError, load_style
+from ctlgan_hub.faces.shapes import describe_shape
 from space import disk, limits, training
 from space.artworks import read_artwork
 from space.memory import Memory
@@ -75,6 +76,8 @@ class Lessons:
             style = load_style(lesson.folder / training.STYLE)
             lesson.name, lesson.done = self._styles.add(visitor, wish.name, style), 1
             lesson.status = f"Learned in {style.facts['recipe']['steps']} steps, and kept as {lesson.name}."
+            if shape := style.facts.get("shape"):
+                lesson.status += f" {describe_shape(shape)}"
         except Exception as error:
             lesson.status, lesson.failed, lesson.done = sentence(error), True, 0
         with self._joining:

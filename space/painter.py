@@ -37,7 +37,13 @@ class Style:
     @property
     def reshapes(self) -> bool:
         """Whether the `shape` control does anything."""
-        return self.decoder.adapter is not None and bool(self.decoder.adapter.warp.any())
+        look = Look(exaggerate=0)
+        return look.reshaping(self.decoder) is not None or look.warp(self.decoder) is not None
+
+    @property
+    def exaggeration(self) -> float:
+        """Its own `exaggerate`."""
+        return own.exaggerate if (own := Look().reshaping(self.decoder)) else 0
 
     @property
     def tone(self) -> float:

@@ -25,6 +25,7 @@ class Controls(BaseModel):
     strength: Share = 1
     keep_colours: bool = False
     shape: float = Field(default=1, ge=0, le=2)
+    exaggerate: Annotated[float, Field(ge=0, le=2)] | None = None
     blend_with: Text = ""
     blend: Share = 0.5
 

@@ -162,7 +162,7 @@ class View:
 
     @property
     def has_people(self) -> bool:
-        """Whether `background` and `keep_tone` have anyone to work on."""
+        """Whether `background`, `keep_tone` and `exaggerate` have anyone to work on."""
         return self.traits.faces and self.faces.fact != 0
 
     @property
@@ -193,7 +193,7 @@ class View:
         framing = Framing(state.frame, size, state.aspect if state.frame == "portrait" else "1:1", face)
         controls = Controls(**state.model_dump())
         if not self.has_people:
-            controls.background = controls.keep_tone = None
+            controls.background = controls.keep_tone = controls.exaggerate = None
 
         def make() -> Result:
             look = self.app.look(state.visitor, controls)

@@ -11,6 +11,7 @@ from ctlgan_hub.metrics import reports
 from ctlgan_hub.metrics.base_report import evaluate_base
 from ctlgan_hub.metrics.drawing import evaluate_drawing
 from ctlgan_hub.metrics.masks import evaluate_masks
+from ctlgan_hub.metrics.shape import evaluate_landmarks
 from ctlgan_hub.pictures.write import MARK, check_picture_name, check_replaceable, write_picture, write_text
 from ctlgan_hub.pretrained import VGG16
 
@@ -52,6 +53,8 @@ def parse_arguments() -> argparse.Namespace:
     masks.add_argument("--masks", required=True, help="CelebAMask-HQ labels, named like the photos")
     masks.add_argument("--outlines", action="store_true", help="they are white on the person; photos are unaligned")
     masks.set_defaults(evaluate=evaluate_masks)
+    landmarks = kinds.add_parser("landmarks", parents=[shared], help="their error against label_landmarks.py's labels")
+    landmarks.set_defaults(evaluate=evaluate_landmarks)
     for kind in (style, base):
         kind.add_argument("--real", help="a folder of aligned pictures to compute FID and KID against")
     return parser.parse_args()

@@ -1,4 +1,4 @@
-"""Put a finished base, style, drawing model, parser or enlarger into the package, in fp16."""
+"""Put a finished base, style, drawing model, parser, enlarger or landmarker into the package, in fp16."""
 
 import argparse
 import json
@@ -13,10 +13,11 @@ from ctlgan_hub.models.ctlgan.decoder import holds_base
 from ctlgan_hub.models.drawing.generator import BUILT_IN
 from ctlgan_hub.models.enlarger import Enlarger
 from ctlgan_hub.models.hub import HubModel
+from ctlgan_hub.models.landmarker import Landmarker
 from ctlgan_hub.models.parser import Parser
 from ctlgan_hub.styles.load import load_base, store_built_in
 
-SHARED: dict[str, type[HubModel]] = {"Parser": Parser, "Enlarger": Enlarger}
+SHARED: dict[str, type[HubModel]] = {"Parser": Parser, "Enlarger": Enlarger, "Landmarker": Landmarker}
 
 
 def store(models: dict[str, HubModel], folder: Path) -> None:
@@ -35,7 +36,9 @@ def ship(flags: argparse.Namespace) -> None:
     if flags.style:
         exemplars = [Path(x).name for x in run["exemplars"]]
         told = {"about": flags.about, "credit": flags.credit, "exemplars": exemplars}
-        store_built_in(Decoder.from_pretrained(flags.run), flags.style, told | facts)
+        style = Decoder.from_pretrained(flags.run)
+        own = {name: style.facts[name] for name in ("shape", "exaggerate") if style.facts.get(name)}
+        store_built_in(style, flags.style, told | own | facts)
     elif (flags.run / "generator").is_dir():
         pipeline = DrawingPipeline.from_pretrained(flags.run)
         pipeline.generator.pair_with(load_base()[0])

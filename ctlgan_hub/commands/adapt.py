@@ -38,6 +38,7 @@ def run(flags: argparse.Namespace) -> None:
     for exemplar in list_exemplars(flags.exemplars):
         read_picture(exemplar)  # a bad file is refused before torch is imported
     from ctlgan_hub import Decoder, adapt
+    from ctlgan_hub.faces.shapes import describe_shape
     from ctlgan_hub.hub.push import check_push
     from ctlgan_hub.trainers.harness import CHECKPOINT
 
@@ -48,7 +49,9 @@ def run(flags: argparse.Namespace) -> None:
     elif tag or public or share:
         raise CtlganError("--tag, --public and --push-exemplars need --push-to-hub")
     print(f"The preview will be {Path(flags.output, 'samples.jpg')}. Ctrl-C keeps the style so far.", file=sys.stderr)
-    adapt(**settings)
+    shape = adapt(**settings).facts.get("shape")
+    if shape is not None:
+        print(describe_shape(shape), file=sys.stderr)
     print(flags.output)
     if repo_id and os.environ.get("RANK", "0") == "0":
         exemplars = flags.exemplars if share else ()

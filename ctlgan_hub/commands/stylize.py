@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--strength", type=float, default=1.0, help="from 0, the photo, to 1, the style (default: 1)")
     add("--shape", type=float, default=1.0, help="from 0 to 2: how far the style reshapes the face (default: 1)")
+    add("--exaggerate", type=float, help="from 0 to 2: makes a caricature of the face (default: 0, or the style's)")
     add("--keep-colours", action="store_true", help="take the strokes from the style and the colours from the photo")
     add("--blend-with", metavar="STYLE", help="a second style")
     add("--blend", type=float, default=0.5, help="from 0 to 1: the second style's share (default: 0.5)")
@@ -55,7 +56,7 @@ def run(flags: argparse.Namespace) -> None:
 
     def paint(photo: "Source") -> batch.Results:
         prepared = pipeline.prepare(photo, **vars(framing))
-        [pictures] = pipeline.render(pipeline.encode([prepared]), look)
+        pictures = pipeline.paint(prepared, look)
         return {face.number if face else 1: picture for face, picture in zip(prepared.faces, pictures, strict=True)}
 
     job.run(paint)

@@ -12,6 +12,7 @@ from ctlgan_hub.errors import NoFaceError
 from ctlgan_hub.faces.align import cut
 from ctlgan_hub.metrics import sitter
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
+from ctlgan_hub.metrics.shape import shape_moved
 from ctlgan_hub.metrics.style import fine_detail, perceptual_measures
 from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
 from ctlgan_hub.models.features.vgg import Vgg
@@ -48,7 +49,7 @@ def _painted_face(
         prepared = pipeline.prepare(photo, frame=frame, size=size, face=1, aligned=frame == "face")
     except NoFaceError:
         return []
-    [[portrait]], view = pipeline.render(pipeline.encode([prepared]), Look(keep_tone=keep_tone)), prepared.views[0][0]
+    [portrait], view = pipeline.paint(prepared, Look(keep_tone=keep_tone)), prepared.views[0][0]
     if frame == "face":
         return [(read_square(photo), read_square(portrait))]
 
@@ -90,6 +91,8 @@ def evaluate_style(
             shown = pipeline(files[:DETAILED_FACES], aligned=True, keep_tone=controls.get("keep_tone")).images
             figures["detail"] = fine_detail(to_tensor(shown)) / fine_detail(large[: len(art)], valid.cpu())
     before, after = to_tensor(faces), to_tensor(portraits)
+    if style != PENCIL_FILTER and pipeline.decoder.facts.get("shape"):
+        figures |= shape_moved(before, after, art.cpu())
     figures["photos"] = len(faces)
     if real:
         references = inception_features(to_tensor([*map(read_square, list_pictures(real))]), device)

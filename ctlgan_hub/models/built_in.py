@@ -13,6 +13,7 @@ from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.ctlgan.folded import fold
 from ctlgan_hub.models.enlarger import Enlarger
 from ctlgan_hub.models.hub import HubModel
+from ctlgan_hub.models.landmarker import Landmarker
 from ctlgan_hub.models.parser import Parser
 
 
@@ -27,6 +28,10 @@ def parser_for(pictures: Tensor) -> Parser:
 
 def enlarger_for(pictures: Tensor) -> Enlarger:
     return _ready(Enlarger, pretrained.ENLARGER, pictures.device, compute_dtype(pictures))
+
+
+def landmarker_for(pictures: Tensor) -> Landmarker:
+    return _ready(Landmarker, pretrained.LANDMARKER, pictures.device, compute_dtype(pictures))
 
 
 @cache

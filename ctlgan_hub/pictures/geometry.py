@@ -30,7 +30,7 @@ def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
 
 def places(transform: Tensor, size: Size) -> Tensor:
     """Where a 2x3 `transform` takes each pixel's centre, [1, height, width, 2]. A picture runs from -1 to 1."""
-    x, y = ((torch.arange(side).to(transform) + 0.5) * 2 / side - 1 for side in size)
+    x, y = ((torch.arange(side, device=transform.device).to(transform) + 0.5) * 2 / side - 1 for side in size)
     return (x[:, None] * transform[:, 0] + transform[:, 2] + y[:, None, None] * transform[:, 1])[None]
 
 

@@ -16,6 +16,7 @@ from ctlgan_hub.pipelines.codes import encode_view
 from ctlgan_hub.pipelines.framing import SMALLEST_SIZE
 from ctlgan_hub.pipelines.look import Look
 from ctlgan_hub.pipelines.render import render_view
+from ctlgan_hub.pipelines.reshaping import reshaped_views
 from ctlgan_hub.pipelines.views import aligned_view, input_side
 from ctlgan_hub.styles.load import Style, load_style
 
@@ -31,14 +32,15 @@ class Portrait(nn.Module):
         if decoder.encoder is None:
             raise ModelError("this style cannot be exported: it has no encoder, so each photo needs an optimisation")
         self.encoder, self.decoder, self.size = decoder.encoder, decoder, size
-        self.look = Look(
-            seed=seed, keep_tone=keep_tone, shape=decoder.adapter is not None and bool(decoder.adapter.warp.any())
-        )
+        self.reshaping = Look().reshaping(decoder)
+        self.look = Look(seed=seed, keep_tone=keep_tone, shape=Look().warp(decoder) is not None)
 
     def forward(self, face: Tensor, strength: Tensor) -> Tensor:
         """From uint8 [side, side, 3] and a scalar, to uint8 [size, size, 3]."""
-        code = encode_view(aligned_view(face[None], self.size, self.decoder.traits), self.decoder)
-        return render_view(code, self.decoder, self.look, strength.clamp(0, 1))[0][0]
+        view, strength = aligned_view(face[None], self.size, self.decoder.traits), strength.clamp(0, 1)
+        if self.reshaping:
+            [view] = reshaped_views([view], self.reshaping, strength, face.device)
+        return render_view(encode_view(view, self.decoder), self.decoder, self.look, strength)[0][0]
 
 
 def export_onnx(

@@ -1,18 +1,19 @@
-"""The controls that change a portrait without encoding the photo again."""
+"""The controls that change a portrait without reading and framing the photo again."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 import torch
 from PIL import ImageColor
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.faces.shapes import changes_of
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.pictures.tensors import luminance
+from ctlgan_hub.pipelines.reshaping import Reshaping
 
 TRANSPARENT = "transparent"
-_MOST = {"strength": 1, "shape": 2, "blend": 1, "seed": 2**63 - 1, "w_scale": 2, "keep_tone": 1}
+_MOST = {"strength": 1, "shape": 2, "blend": 1, "seed": 2**63 - 1, "w_scale": 2, "keep_tone": 1, "exaggerate": 2}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Look:
         keep_tone: From 0, the style's colouring of skin, hair, eyes and clothes, to 1, the sitter's. By default the
             style's own `default_tone`.
         background: `transparent`, or a colour as Pillow reads it, in place of the painted one.
+        exaggerate: From 0 to 2, enlarges what sets a face apart from the average one. By default the style's own.
     """
 
     strength: float = 1.0
@@ -40,6 +42,7 @@ class Look:
     w_scale: float = 1.0
     keep_tone: float | None = None
     background: str | None = None
+    exaggerate: float | None = None
 
     def __post_init__(self) -> None:
         for name, most in _MOST.items():
@@ -67,8 +70,18 @@ class Look:
     def tone(self, style: Decoder) -> float:
         return default_tone(style) if self.keep_tone is None else self.keep_tone
 
+    def reshaping(self, first: Decoder) -> Reshaping | None:
+        """What the styles' shapes and `exaggerate` do to a face before it is painted, if anything."""
+        shares = self.shares(first)
+        columns = zip(
+            *([self.shape * share * x for x in changes_of(style.facts)] for style, share in shares), strict=True
+        )
+        own = sum(share * _named(style, "exaggerate", 0) for style, share in shares)
+        wanted = Reshaping([*map(sum, columns)], own if self.exaggerate is None else self.exaggerate)
+        return wanted if self.strength and first.traits.faces and (any(wanted.changes) or wanted.exaggerate) else None
+
     def warp(self, first: Decoder) -> Tensor | None:
-        """The face shape of the styles, if they have one."""
+        """The face shape of styles of format 1, which is applied to the finished painting, if they have one."""
         warps = [self.shape * share * x.adapter.warp for x, share in self.shares(first) if x.adapter is not None]
         # An exported graph cannot ask what a tensor holds, so there `shape` alone says whether to warp.
         moves = self.shape and any(torch.compiler.is_exporting() or warp.any() for warp in warps)
@@ -85,5 +98,10 @@ class Look:
 
 def default_tone(style: Decoder) -> float:
     """What the style names, or else 1. It is 0 for a base, and for a style with no structure code."""
-    named = style.facts.get("keep_tone")
-    return min(max(float(named), 0), 1) if isinstance(named, Real) else float(style.adapter is not None)
+    return _named(style, "keep_tone", float(style.adapter is not None))
+
+
+def _named(style: Decoder, control: str, otherwise: float) -> float:
+    """A style's own value for a control, brought into its range."""
+    named = style.facts.get(control)
+    return float(min(max(0, named), _MOST[control])) if isinstance(named, int | float) else otherwise

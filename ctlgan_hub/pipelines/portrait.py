@@ -22,6 +22,7 @@ from ctlgan_hub.pipelines.framing import Frame, Framing
 from ctlgan_hub.pipelines.inversion import Inversion
 from ctlgan_hub.pipelines.look import Look
 from ctlgan_hub.pipelines.render import render_result
+from ctlgan_hub.pipelines.reshaping import reshaped_views
 from ctlgan_hub.pipelines.views import View, face_view, photo_views, portrait_view
 from ctlgan_hub.styles.load import Style, load_style
 
@@ -131,6 +132,7 @@ class PortraitPipeline(FacePipeline):
         aligned: bool = False,
         strength: float = 1.0,
         shape: float = 1.0,
+        exaggerate: float | None = None,
         keep_tone: float | None = None,
         keep_colours: bool = False,
         background: str | None = None,
@@ -146,11 +148,11 @@ class PortraitPipeline(FacePipeline):
         """
         framing = Framing(frame, size, aspect, face, aligned)
         second = None if blend_with is None else self.companion(blend_with)
-        look = Look(strength, shape, keep_colours, second, blend, seed, w_scale, keep_tone, background)
+        look = Look(strength, shape, keep_colours, second, blend, seed, w_scale, keep_tone, background, exaggerate)
 
         def paint(photo: Source) -> Iterable[tuple[Image.Image, FoundFace | None]]:
             prepared = self.prepare(photo, **vars(framing))
-            return zip(self.render(self.encode([prepared]), look)[0], prepared.faces, strict=True)
+            return zip(self.paint(prepared, look), prepared.faces, strict=True)
 
         files = list_pictures(photos)
         results, sources, skipped = each_photo(self.progress_bar(files) if len(files) > 4 else files, paint, skip_bad)
@@ -189,25 +191,37 @@ class PortraitPipeline(FacePipeline):
 
     @torch.no_grad()
     def encode(self, photos: Sequence[Prepared]) -> list[Encoded]:
-        fingerprint, search = self.decoder.reader_fingerprint(), None
-        if self.encoder is None:
-            search = partial(self.inversion, (self.decoder.source or self.decoder).to(self.decoder.device))
-        return [
-            Encoded([[encode_view(x, self.decoder, search) for x in result] for result in views], faces, fingerprint)
-            for views, faces in photos
-        ]
+        fingerprint = self.decoder.reader_fingerprint()
+        return [Encoded([*map(self._encode, views)], faces, fingerprint) for views, faces in photos]
 
     @torch.no_grad()
     def render(self, photos: Sequence[Encoded], look: Look = Look()) -> list[list[Image.Image]]:  # noqa: B008
         """For each photo, a portrait of each face, or the one whole picture."""
+        self._make_ready(look, {photo.fingerprint for photo in photos})
+        return [[self._render([x.view for x in codes], look, codes) for codes in photo.codes] for photo in photos]
+
+    @torch.no_grad()
+    def paint(self, photo: Prepared, look: Look = Look()) -> list[Image.Image]:  # noqa: B008
+        """`encode` and `render` in one, so that a face that changes shape is encoded only once."""
+        self._make_ready(look, {self.decoder.reader_fingerprint()})
+        return [self._render(views, look) for views in photo.views]
+
+    def _make_ready(self, look: Look, fingerprints: set[str]) -> None:
         if look.blend_with is not None:
             look.blend_with.to(self.decoder.device)
-        styles = [decoder for decoder, _ in look.shares(self.decoder)]
-        fingerprints = {photo.fingerprint for photo in photos} | {x.reader_fingerprint() for x in styles}
+        fingerprints = fingerprints | {style.reader_fingerprint() for style, _ in look.shares(self.decoder)}
         if len(fingerprints) > 1:
             raise ModelError(f"these styles need different encoders: {' and '.join(sorted(fingerprints))}")
-        return [[self._render(codes, look) for codes in photo.codes] for photo in photos]
 
-    def _render(self, codes: Sequence[Code], look: Look) -> Image.Image:
-        pixels = render_result([code.to(self.decoder.device) for code in codes], self.decoder, look)
-        return Image.fromarray(pixels[0].contiguous().cpu().numpy())
+    def _encode(self, views: Sequence[View]) -> list[Code]:
+        search = None
+        if self.encoder is None:
+            search = partial(self.inversion, (self.decoder.source or self.decoder).to(self.decoder.device))
+        return [encode_view(view, self.decoder, search) for view in views]
+
+    def _render(self, views: Sequence[View], look: Look, codes: Sequence[Code] = ()) -> Image.Image:
+        """`codes` are those of `views`, if they are known."""
+        if wanted := look.reshaping(self.decoder):
+            views, codes = reshaped_views(views, wanted, look.strength, self.decoder.device), ()
+        codes = [code.to(self.decoder.device) for code in codes or self._encode(views)]
+        return Image.fromarray(render_result(codes, self.decoder, look)[0].contiguous().cpu().numpy())

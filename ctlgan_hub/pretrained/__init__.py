@@ -12,6 +12,8 @@ EXAMPLES = FOLDER / "examples"
 STYLES = FOLDER / "styles"
 PARSER = FOLDER / "parser"
 ENLARGER = FOLDER / "enlarger"
+LANDMARKER = FOLDER / "landmarker"
+AVERAGE_FACE = FOLDER / "average_face.json"
 
 # Training downloads these from the Hub. Stylising needs neither.
 VGG16 = "timm/vgg16.tv_in1k"

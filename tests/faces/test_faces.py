@@ -10,9 +10,6 @@ from torchvision.ops import box_iou
 from ctlgan_hub.faces.align import align, ffhq_transform
 from ctlgan_hub.faces.cascade import find_boxes
 from ctlgan_hub.faces.detect import find_landmarks
-from ctlgan_hub.faces.shape import learn_warp, outline_points
-from ctlgan_hub.models.ctlgan.regions import Region
-from ctlgan_hub.pictures.geometry import warped
 
 UPRIGHT = np.array([[-16, 0], [16, 0], [0, 18], [-12, 32], [12, 32]], dtype=float)
 
@@ -46,23 +43,6 @@ def test_a_crop_past_the_edge_is_one_flat_colour(astronaut):
     outside = np.asarray(face.crop)[np.asarray(face.valid) == 0]
     assert len(outside) > 5000
     assert len(np.unique(outside, axis=0)) == 1
-
-
-def parsing_with_eyes(radius):
-    y, x = torch.meshgrid(torch.arange(64) + 0.5, torch.arange(64) + 0.5, indexing="ij")
-    regions = torch.zeros(1, len(Region), 64, 64)
-    regions[0, Region.EYES] = (radius - torch.hypot((x - 32).abs() - 9, y - 30) + 0.5).clamp(0, 1)
-    return regions
-
-
-def test_a_warp_copies_big_eyes_and_ignores_chance():
-    photos = outline_points(torch.cat([parsing_with_eyes(radius) for radius in (2.8, 3.0, 3.2)]))
-    ordinary, big = (
-        learn_warp(outline_points(parsing_with_eyes(r).repeat(6, 1, 1, 1)), photos, 32) for r in (3.1, 4.5)
-    )
-    assert not ordinary.any()
-    eyes = parsing_with_eyes(3.0)[:, Region.EYES, None]
-    assert warped(eyes, big).sum() / eyes.sum() == pytest.approx(1.5**2, rel=0.2)
 
 
 @given(side=st.integers(40, 300), left=st.integers(0, 290), top=st.integers(0, 190))

@@ -145,7 +145,7 @@ def test_an_interrupted_push_loses_nothing_and_can_be_retried(hub, training, tmp
 
 
 def test_exemplars_are_uploaded_when_asked_for_and_by_the_printed_retry(hub, training, style, tmp_path, monkeypatch):
-    monkeypatch.setattr("ctlgan_hub.adapt", lambda output, **_: style.save_pretrained(output))
+    monkeypatch.setattr("ctlgan_hub.adapt", lambda output, **_: style.save_pretrained(output) or style)
     flags = [*training, "--push-exemplars", "--public", "--tag", "first"]
     main(flags)
     assert "exemplars/1.jpg" in (files := hub.repos["ann/mine"].files("first"))

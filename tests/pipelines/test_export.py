@@ -13,6 +13,7 @@ from ctlgan_hub.devices import full_precision
 from ctlgan_hub.pipelines.export import export_onnx
 from tests.support import ROOT
 from tests.support.checkpoints import LATENT, rosinality, save_base
+from tests.support.landmarks import DOLL
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +43,14 @@ def difference(file, style, photo, strength, seed, size=None):
 def test_the_file_matches_torch_at_any_strength(exported, faces_folder, strength):
     levels = difference(exported[1], exported[0], f"{faces_folder}/0.png", strength, seed=3)
     assert levels.shape == (256, 256, 3) and levels.max() <= 1
+
+
+def test_a_face_shape_and_a_caricature_are_exported(faces_folder, tmp_path):
+    style = load_style("sketch")
+    style.facts |= {"shape": DOLL, "exaggerate": 1}
+    export_onnx(style, file := tmp_path / "doll.onnx")
+    for strength in (0.5, 1):
+        assert difference(file, style, f"{faces_folder}/1.png", strength, seed=0).mean() < 0.2
 
 
 def test_a_large_export_is_the_large_portrait_in_the_sitters_colouring(hopper, tmp_path):

@@ -72,7 +72,7 @@ def test_the_defaults_are_the_pipelines(client):
 def test_new_arguments_come_after_the_released_ones(client, astronaut, tmp_path):
     astronaut.save(file := tmp_path / "me.HEIC")
     released = {"frame": "portrait", "strength": 0.9, "keep_colours": False, "shape": 1, "blend_with": "cartoon"}
-    new = {"size": 96, "aspect": "3:4", "face": 1, "background": "transparent", "keep_tone": 0.5}
+    new = {"size": 96, "aspect": "3:4", "face": 1, "background": "transparent", "keep_tone": 0.5, "exaggerate": 1.5}
     controls = released | {"blend": 0.2} | new
     [result] = client.predict(handle_file(file), "renoir", *controls.values(), api_name="/stylize")
     assert [pixels(result["image"])] == expected(file, "renoir", **controls)

@@ -214,6 +214,16 @@ def test_frame_size_background_and_colouring(me, services, monkeypatch):
     expect(colouring).to_have_value("1")
 
 
+def test_the_caricature_slider_follows_the_style_until_it_is_moved(me, services, monkeypatch):
+    monkeypatch.setitem(services.styles.shared["renoir"].decoder.facts, "exaggerate", 0.5)
+    me.choose(frame="portrait", style="renoir")
+    expect(slider := me.page.get_by_label("Caricature", exact=True).and_(me.find("[type=range]"))).to_have_value("0.5")
+    slider.fill("1.5")
+    me.sees(PORTRAIT, painted(PHOTO, "renoir", frame="portrait", exaggerate=1.5))
+    me.button("Reset").click()
+    expect(slider).to_have_value("0.5")
+
+
 def test_a_photo_with_no_face_can_be_painted_whole(me, tmp_path):
     Image.radial_gradient("L").resize((512, 32)).save(sky := tmp_path / "sky.png")
     me.choose(background="transparent")

@@ -16,7 +16,7 @@ from tests.support import FIXTURES
 
 
 def test_built_in_weights_fit_their_budget():
-    assert sum(file.stat().st_size for file in pretrained.FOLDER.rglob("*.safetensors")) <= 55e6
+    assert sum(file.stat().st_size for file in pretrained.FOLDER.rglob("*.safetensors")) <= 65e6
     assert all(file.stat().st_size < 1.4e6 for file in pretrained.STYLES.iterdir())
 
 

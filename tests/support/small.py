@@ -9,7 +9,6 @@ from ctlgan_hub.models.features.vgg import Vgg
 
 SHARE = 8
 SIZES = {
-    "adaptation.trainer.TYPICAL_FACES": 4,
     "adaptation.feature_adversary.WIDTH": 16,
     "base.sampler.HEAD_WIDTH": 16,
     "drawing.trainer.TYPICAL_PHOTOS": 4,

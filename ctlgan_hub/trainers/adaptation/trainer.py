@@ -8,13 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
 from PIL import Image
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.faces.shape import learn_warp, outline_points
-from ctlgan_hub.models.ctlgan.adapter import WARP_GRID
+from ctlgan_hub.faces.shapes import learn_shape
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.read import Source
@@ -31,7 +29,6 @@ from ctlgan_hub.trainers.adaptation.stylegan_adversary import PATH_EVERY, StyleG
 from ctlgan_hub.trainers.harness import Progress, Run, Trainer, update_ema
 from ctlgan_hub.trainers.settings import resolve
 
-TYPICAL_FACES = 32
 SHOWN = 4
 EMA_DECAY, EMA_RAMP = 0.99778, 20
 CLIP = 1.5
@@ -58,9 +55,7 @@ class AdaptTrainer(Trainer):
         self.paper_schedule = not (settings.guided or base.traits.has_structure)
         with run.autocast():
             art = sources.artworks(exemplars)
-            z = sources.latents(TYPICAL_FACES if settings.warp and len(exemplars) > 2 else SHOWN)
-            typical = Sitters.join(map(sources.sitters, z.split(AT_ONCE)))
-        self.shown = Sitters.join([typical], SHOWN)
+            self.shown = typical = Sitters.join(map(sources.sitters, sources.latents(SHOWN).split(AT_ONCE)))
         adversary = None
         if opened.discriminator is not None:
             full_size = views(exemplars, run.device, base.traits.size)[0]
@@ -78,14 +73,11 @@ class AdaptTrainer(Trainer):
         for group in self.groups():
             for parameter in group["params"]:
                 parameter.requires_grad_(True)
-        framed = [settings.aligned or x.detected for x in exemplars] * 2
-        if settings.warp and any(framed) and self.decoder.adapter is not None:
-            photos = outline_points(torch.cat([typical.regions, typical.regions.flip(3)]))
-            self.decoder.adapter.warp = learn_warp(
-                outline_points(sources.parse(art.pictures[framed])), photos, WARP_GRID
-            )
         self.average = copy.deepcopy(self.decoder).requires_grad_(False).eval()
         self.average.pair_with(base.reader)
+        if settings.warp:
+            framed = [settings.aligned or x.detected for x in exemplars]
+            self.average.facts = {**self.average.facts, "shape": learn_shape(art.pictures[: len(framed)][framed])}
 
     def start(self, draws: int) -> None:
         self.sources.start(self.run, draws)

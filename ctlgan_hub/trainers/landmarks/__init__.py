@@ -1,0 +1,1 @@
+"""The landmarker, and the faces that it learns from."""

@@ -1,0 +1,12 @@
+"""Train the landmarker that face shapes are measured with."""
+
+from ctlgan_hub.errors import exit_on_error
+from ctlgan_hub.trainers.harness import Run
+from ctlgan_hub.trainers.landmarks.trainer import PRESETS, LandmarkTrainer
+from ctlgan_hub.trainers.settings import parse_flags
+
+if __name__ == "__main__":
+    with exit_on_error():
+        settings = parse_flags(PRESETS, __doc__)
+        run = Run(settings)
+        run.fit(LandmarkTrainer(run, settings))
