@@ -30,6 +30,7 @@ CUES = ("turn", "nod", "smile", "gape")  # of pose and expression, which bend wh
 
 _PROFILE = (0.85, 0.6)  # sines of the head's turn: where proportions cannot be seen, and where they all can
 _TURNED = (0.15, 0.5)  # the same: where the far eye and the mouth near the face's outline, and where they are on it
+_GRIN = (0.0, 0.2)  # gapes: where a mouth can be narrowed in full, and not at all
 _CORNERS, _UPPER_LID, _LOWER_LID = EYE[::4], EYE[1:4], EYE[5:]
 _CHEEK, _JAW, _BESIDE_CHIN = OUTLINE[3:4], OUTLINE[5:7], OUTLINE[8:9]
 # Points on the outside of the lips, and the nearest on the inside.
@@ -126,6 +127,12 @@ def reshaped(points: Tensor, changes: Tensor) -> Tensor:
     dy[:, at.FOREHEAD] = dy[:, both(BROW)].mean(1)
     dy[:, both(OUTLINE[:2])] = dy[:, [at.FOREHEAD]] * y.new_tensor([1, 0.6, 1, 0.6])
     return points + torch.stack([dx, dy], 2) @ axes[:, :2]
+
+
+def sparing_grins(changes: Tensor, measures: Tensor) -> Tensor:
+    """`changes`, narrowing a mouth less the more it is open, since a narrowed grin is a sneer."""
+    mouth = changes.new_tensor([name == "mouth_width" for name in PROPORTIONS])
+    return changes - mouth * changes.clamp(max=0) * ramp(measures[:, [len(PROPORTIONS) + CUES.index("gape")]], *_GRIN)
 
 
 def within_outline(points: Tensor, moved: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ LARGEST_CHANGE = math.log(2.5)
 _STRANGE = 1.95  # the strangeness up to which one artwork's face may be its sitter's own
 _BY_COUNT = 0.4  # that falls by this power of the number of artworks
 _WHOLLY = 1.13  # so many times as strange is wholly the style's
+_STRANGEST = 2.4  # of a learned shape; beyond it, a sitter stops looking human
 _PLAINLY_SEEN = 0.9
 _LEAST_CHANGE = 0.02
 _LEAST_NECK_CHANGE = (0.12, 0.24)  # hair and collars narrow real necks too
@@ -48,7 +49,8 @@ def shape_from(departures: Tensor) -> dict[str, float]:
     changes = departures.nanquantile(0.5, 0).nan_to_num().clamp(-LARGEST_CHANGE, LARGEST_CHANGE)
     changes[-1] *= ramp(changes[-1].abs(), *_LEAST_NECK_CHANGE)
     usual = _STRANGE / len(departures) ** _BY_COUNT
-    changes *= ramp(average_face().strangeness(changes[:-1]), usual, _WHOLLY * usual)
+    strangeness = average_face().strangeness(changes[:-1])
+    changes *= ramp(strangeness, usual, _WHOLLY * usual) * _STRANGEST / strangeness.clamp(min=_STRANGEST)
     named = zip(PARTS, changes.tolist(), strict=True)
     return {part: round(math.exp(change), 2) for part, change in named if abs(change) > _LEAST_CHANGE}
 

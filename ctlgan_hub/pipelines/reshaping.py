@@ -11,7 +11,7 @@ from torch import Tensor
 from ctlgan_hub.faces.caricature import exaggeration
 from ctlgan_hub.faces.landmarks import find_points
 from ctlgan_hub.faces.neck import neck_sides
-from ctlgan_hub.faces.proportions import facing, measure, reshaped, within_outline
+from ctlgan_hub.faces.proportions import facing, measure, reshaped, sparing_grins, within_outline
 from ctlgan_hub.faces.shapes import LARGEST_CHANGE
 from ctlgan_hub.pictures.flow import carried, flowed
 from ctlgan_hub.pictures.geometry import SAME, places, resize
@@ -65,9 +65,11 @@ def _to_result(view: View) -> np.ndarray:
 def _offsets(face: Tensor, wanted: Reshaping, strength: float | Tensor) -> Tensor:
     """The flow, as `flowed` takes it. It fades for a face in profile, and for one whose landmarks are in doubt."""
     points, sure = find_points(face)
-    changes = points.new_tensor([wanted.changes]) + wanted.exaggerate * F.pad(exaggeration(measure(points)), (0, 1))
+    measures = measure(points)
+    changes = points.new_tensor([wanted.changes]) + wanted.exaggerate * F.pad(exaggeration(measures), (0, 1))
     changes = strength * (sure * facing(points))[:, None] * changes.clamp(-LARGEST_CHANGE, LARGEST_CHANGE)
-    target, neck = within_outline(points, reshaped(points, changes[:, :-1])), changes[:, -1]
+    target = within_outline(points, reshaped(points, sparing_grins(changes[:, :-1], measures)))
+    neck = changes[:, -1]
     start, end = points[:, :, :2], target[:, :, :2]
     sides = neck_sides(points, 0 * neck), neck_sides(points, neck)
     # The neck gives way to a chin that grows, and is left longer by one that shrinks.

@@ -13,7 +13,7 @@ from ctlgan_hub.faces.average import AverageFace, average_face
 from ctlgan_hub.faces.caricature import SPARED, exaggeration
 from ctlgan_hub.faces.detect import find_landmarks
 from ctlgan_hub.faces.landmarks import find_points
-from ctlgan_hub.faces.proportions import CUES, PROPORTIONS, facing, measure, reshaped
+from ctlgan_hub.faces.proportions import CUES, PROPORTIONS, facing, measure, reshaped, sparing_grins, within_outline
 from ctlgan_hub.faces.shapes import LARGEST_CHANGE, PARTS, changes_of, describe_shape, learn_shape, shape_from
 from ctlgan_hub.models.landmarker import EYE, MOUTH, NOSE_TIP, both, mirrored
 from ctlgan_hub.pictures.tensors import to_tensor
@@ -71,6 +71,27 @@ def test_a_change_follows_a_turned_head_and_is_measured_again(points, seed, turn
     assert (error - error.median(1, keepdim=True).values).abs().max() < 0.05  # a face's own size may change
 
 
+@pytest.mark.parametrize("turn", [-45, 45])
+def test_the_far_side_of_a_turned_head_keeps_its_outline(points, turn):
+    start = turned(points, turn, 0, 0)
+    wider = reshaped(start, torch.tensor([changes({"eye_spacing": 1.3})[:COUNT]] * 2))
+    near, far = sorted(both(EYE[:1]), key=lambda corner: start[0, corner, 2])
+    moves = (within_outline(start, wider) - start).norm(dim=2)
+    assert moves[:, far].max() < 0.01 and moves[:, near].min() > 0.05
+
+
+def test_a_grin_is_narrowed_less_than_a_closed_mouth():
+    measures, mouth = torch.zeros(3, COUNT + len(CUES)), PROPORTIONS.index("mouth_width")
+    measures[1:, -1] = 0.1
+    spared = sparing_grins(torch.tensor([[-0.4], [-0.4], [0.4]]).repeat(1, COUNT), measures)
+    assert spared[:, mouth].tolist() == pytest.approx([-0.4, -0.2, 0.4]) and spared[1, 0] == -0.4
+
+
+def test_a_very_strange_shape_is_toned_down():
+    rows = torch.tensor([changes({"eye_spacing": 1.6, "mouth_width": 0.4})])
+    assert 0.45 < shape_from(rows)["mouth_width"] < 0.8
+
+
 def test_a_profile_is_not_facing(points):
     assert facing(points).tolist() == [1, 1] and facing(turned(points, 85, 0, 0)).tolist() == [0, 0]
 
@@ -100,7 +121,7 @@ def test_what_the_artworks_share_is_learned_despite_a_stray_one(seed, count):
 def test_one_picture_teaches_a_shape_only_if_no_sitter_has_it(faces):
     for face in faces:
         assert learn_shape(to_tensor([face.crop])) == {}
-    shape = learn_shape(to_tensor([with_shape(faces[0].crop, DOLL)]))
+    shape = learn_shape(to_tensor([with_shape(faces[1].crop, DOLL)]))
     assert shape["eye_width"] > 1.2 and shape["mouth_width"] < 0.85 and shape["chin_length"] < 0.9
 
 

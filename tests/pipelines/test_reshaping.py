@@ -127,7 +127,7 @@ def test_the_command_exaggerates(sketch, tmp_path):
 
 
 def test_adapt_learns_a_shape_says_so_and_saves_it(sketch, astronaut, hopper, vgg_file, tmp_path, capsys):
-    first, second = (sketch(x, frame="face", size=256, strength=0).images[0] for x in (astronaut, hopper))
+    first, second = (sketch(x, frame="face", size=256, strength=0).images[0] for x in (hopper, astronaut))
     with_shape(first, DOLL).save(artwork := tmp_path / "doll.png")
     flags = ["--aligned", "--steps", "1", "--vgg", vgg_file, "--no-progress"]
     main(["adapt", "--exemplars", str(artwork), "--output", str(tmp_path / "style"), *flags])
