@@ -37,6 +37,8 @@ NOT_RUN = {
     "pytest": "it is what runs this",
     "hf auth login": "it needs the real Hub",
     "hf download": "it needs the real Hub; a stand-in for the file is in place",
+    "mediapipe/bin/python": "it needs an environment of its own; stand-ins for its labels are in place",
+    "python training/fit_average_face.py": "it needs a hundred different faces",
     "python convert_weight.py": "it is in rosinality's checkout",
     "python benchmarks/": "it needs the peers' checkouts; one row of speed.py has a test below",
 }
@@ -47,6 +49,7 @@ TINY_FLAGS = {
     "train_style_bank": "--batch 3 --bank-size 2",
     "train_drawing": "--batch 1",
     "train_parser": "--batch 2",
+    "train_landmarks": "--batch 2 --copies 1",
 }
 # What the docs say that a command leaves in its output folder.
 LEAVES = {
@@ -174,6 +177,7 @@ def scratch(page, stock, hub, vgg_file, tmp_path, monkeypatch):  # noqa: F811
     monkeypatch.setenv("HF_TOKEN", "hf_org")
     # ship.py writes into the package, so a copy stands in for its weights.
     shared = {"pretrained.PARSER": "parser", "pretrained.ENLARGER": "enlarger"}
+    shared |= {"pretrained.LANDMARKER": "landmarker", "pretrained.AVERAGE_FACE": "average_face.json"}
     for name, part in {"pretrained.BASE": "lite", "pretrained.STYLES": "styles", **shared}.items():
         monkeypatch.setattr(f"ctlgan_hub.{name}", folder / "ctlgan_hub/pretrained" / part)
     monkeypatch.setattr("ctlgan_hub.models.drawing.generator.BUILT_IN", folder / "ctlgan_hub/pretrained/drawing")

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from ctlgan_hub import pretrained
-from ctlgan_hub.errors import exit_on_error
+from ctlgan_hub.errors import CtlganError, exit_on_error
 from ctlgan_hub.faces.average import AverageFace
 from ctlgan_hub.faces.landmarks import find_points
 from ctlgan_hub.faces.neck import neck_widths
@@ -16,6 +16,7 @@ from ctlgan_hub.pictures.read import list_pictures
 from ctlgan_hub.pictures.tensors import to_tensor
 from ctlgan_hub.trainers.data import TONES, balance, read_square
 
+FEWEST_FACES = 100
 NECK_EVERY = 8  # the parser is slow, and a median needs few faces
 
 
@@ -30,6 +31,10 @@ def fit(photos: list[str]) -> AverageFace:
             necks += [neck_widths(face, points)] if len(measures) % NECK_EVERY == 0 else []
             measures.append(measure(points))
             tones.append(min(int(cheek_brightness(picture) * TONES), TONES - 1))
+    if len(measures) < FEWEST_FACES:
+        raise CtlganError(
+            f"an average needs {FEWEST_FACES} clear, aligned faces, and these photos have {len(measures)}"
+        )
     weights = torch.from_numpy(balance(np.bincount(tones))[tones]).float()
     print(f"measured {len(measures)} faces")
     return AverageFace.fit(torch.cat(measures), weights, torch.cat(necks))

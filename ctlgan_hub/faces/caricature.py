@@ -14,7 +14,7 @@ SPARED = ("nose_width", "lip_height", "eye_height")
 
 _SPARED = [PROPORTIONS.index(name) for name in SPARED]
 _EYE_WIDTH, _EYE_HEIGHT = PROPORTIONS.index("eye_width"), PROPORTIONS.index("eye_height")
-_GAIN = 2.0
+_GAIN = 3.0
 # The most that the log of a proportion changes at an amount of 1, so that a striking face is not made grotesque.
 _LIMITS = {"eye_width": 0.2, "eye_spacing": 0.04, "brow_height": 0.25, "nose_length": 0.16, "nose_to_mouth": 0.1}
 _LIMITS |= {"mouth_width": 0.2, "chin_length": 0.3, "cheek_width": 0.08, "jaw_width": 0.18, "chin_width": 0.25}

@@ -11,6 +11,7 @@ from torchvision.models import resnet18
 from ctlgan_hub import Encoder, convert_checkpoint, load_style, pretrained
 from tests.support.checkpoints import LATENT, SMALL, fine_tuned, generator_1024, rosinality
 from tests.support.hub_server import Repo
+from tests.support.landmarks import label
 
 FACES = ["faces", "faces400", "celeba/train_img", "celeba/val_img", "flickr/train", "flickr/test"]
 MASKS = ["celeba/train_label", "celeba/val_label_truth", "flickr/train_mask", "flickr/test_mask"]
@@ -53,6 +54,8 @@ def write_pictures(folder, me, other, faces_folder):
     for name, picture in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         picture.save(folder / name)
+    for name in ("train", "test"):
+        label(shutil.copytree(faces_folder, folder / "labelled" / name))
 
 
 def write_models(folder, arcface_file):
