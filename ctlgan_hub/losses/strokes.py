@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ctlgan_hub.faces.parsing import area
@@ -21,8 +20,8 @@ PARTS = (
     (Region.BACKGROUND,),
 )
 
-SAME_PART = 1.0  # what it adds to the cosine of two places, that they are of one part
-SAME_SHADE = 0.12  # what it loses for each squared step between their shadings
+OTHER_PART = 1.0  # what it takes from the cosine of two places, that they are of different parts
+OTHER_SHADE = 0.12  # and what each squared step between their shadings takes
 _FAINTEST_SHADE = 0.05
 HANDICAP = 0.5  # the share of its best score that each of the exemplars' places loses
 
@@ -54,13 +53,14 @@ def shading(tones: Tensor, parts: Tensor) -> Tensor:
 
 
 def paired_cues(ours: Tensor, theirs: Tensor) -> tuple[Tensor, Tensor]:
-    """From rows of parts and then a `shading`, two sets of rows whose products say how well two places go together."""
-    shade, their_shade = ours[:, -1:], theirs[:, -1:]
-    # -(a - b)^2 = 2ab - b^2, apart from what is the same for every match.
-    queries = torch.cat([SAME_PART * ours[:, :-1], 2 * SAME_SHADE * shade, -SAME_SHADE * (1 - ours[:, -2:-1])], 1)
-    keys = torch.cat([theirs, their_shade.square()], 1)
-    spare = 0, -keys.shape[1] % 8  # a GPU multiplies these widths far faster
-    return F.pad(queries, spare), F.pad(keys, spare)
+    """From rows of parts and then a `shading`, two sets of rows whose products say how well two places go together.
+
+    That is minus their weighted squared distance, 2ab - b^2, apart from what is the same for every match. So a place
+    on the outline between two parts is matched with another on such an outline.
+    """
+    ones = torch.ones_like(ours[:, :-1])
+    weights = torch.cat([OTHER_PART / 2 * ones, OTHER_SHADE * (1 - ours[:, -2:-1])], 1)
+    return torch.cat([2 * weights * ours, -weights], 1), torch.cat([theirs, theirs.square()], 1)
 
 
 @torch.no_grad()

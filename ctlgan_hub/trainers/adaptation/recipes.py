@@ -131,7 +131,7 @@ _LINES = replace(_BUILT_IN, broad=0.0)
 
 PRESETS = {
     "default": _DEFAULT,
-    "cartoon": replace(_LINES, triplet=4.5, adversarial=0.7, finish=2),
+    "cartoon": replace(_LINES, triplet=6.0, adversarial=0.7, finish=2),
     "charcoal": replace(_BUILT_IN, triplet=4.0, grey=True),
     "engraving": replace(_LINES, triplet=4.0),
     "fauve": replace(_BUILT_IN, triplet=3.0, broad=1.0),
@@ -140,7 +140,7 @@ PRESETS = {
     "mucha": replace(_LINES, triplet=4.0),
     "pointillist": replace(_BUILT_IN, triplet=5.0),
     "raphael": replace(_BUILT_IN, triplet=1.5),
-    "rembrandt": replace(_BUILT_IN, triplet=2.0),
+    "rembrandt": replace(_BUILT_IN, triplet=2.5, keep_tone=0.6),
     "renoir": replace(_BUILT_IN, triplet=2.0),
     "sketch": replace(_LINES, triplet=3.5),
     "ukiyo-e": replace(_LINES, triplet=4.0),

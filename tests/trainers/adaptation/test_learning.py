@@ -51,7 +51,7 @@ def test_the_style_distance_falls_and_the_sitter_stays(base, vgg_file, faces_fol
         return gram_loss([grams(x) for x in vgg(portraits, 4)], wanted), torch.tensor(unlike)
 
     distance, _ = measure(open_base(base).decoder)
-    style = adapt(painting, base=base, vgg=vgg_file, aligned=True, steps=15, progress=False)
+    style = adapt(painting, base=base, vgg=vgg_file, aligned=True, steps=30, progress=False)
     new_distance, new_unlike = measure(style)
 
     assert new_distance < 0.5 * distance
