@@ -36,7 +36,7 @@ RULES = {
     Group.NECK: Rule(0.1, 0.04, 0.065, 1.0, 0.21, 1.0, 0.035, 1),
     Group.LIPS: Rule(0.04, 0.1, 0.04, 1.0, 0.21, 1.0, 0.035, 1),
     Group.HAIR: Rule(0.07, 0.0, 0.05, 0.15, 0.15, 0.6, 0.015, 0),
-    Group.EYES_AND_TEETH: Rule(0.0, 0.2, 0.3, 0.3, 0.35, 0.5, 0.01, 0, variety=0.3),
+    Group.EYES_AND_TEETH: Rule(0.0, 0.05, 0.3, 0.3, 0.35, 0.5, 0.01, 0, variety=0.3),
     Group.CLOTHES: Rule(0.08, 0.05, 0.03, 0.3, 0.3, 0.7, 0.03, 0),
 }
 # These have no one colour, so their means are taken nearby: over so many pixels of the first pass.

@@ -14,7 +14,7 @@ GUIDES = ("matching", "colour", "gram", "broad", "finish", "window", "start")
 
 @dataclass(frozen=True)
 class AdaptSettings(RunSettings):
-    steps: int = setting(0, "optimiser steps (default: from 130 for one exemplar to 760 for ten, under a time limit)")
+    steps: int = setting(0, "optimiser steps (default: from 100 for one exemplar to 370 for ten)")
     exemplars: tuple[str, ...] = setting((), "1 to 10 artworks, or a folder of them")
     aligned: bool = setting(False, "use the exemplars as they are, without finding and aligning their faces")
     photos: tuple[str, ...] = setting((), "your own photos, or folders of them, to practise on beside sampled faces")
@@ -23,7 +23,7 @@ class AdaptSettings(RunSettings):
     workers: int = setting(0, "processes that read --photos")
     base: str = setting("", "a folder or a Hub id, such as what ctlgan convert writes (default: the built-in base)")
     vgg: str = setting(VGG16, "VGG16 weights: a Hub id or a safetensors file")
-    learning_rate: float = setting(0.03, "Adam's rate for the decoder")
+    learning_rate: float = setting(0.02, "Adam's rate for the decoder")
     affine_rate: float = setting(0.015, "Adam's rate for the maps from w, which recolour the whole picture at once")
     head_rate: float = setting(0.003, "Adam's rate for the discriminators on VGG features")
     momentum: float = setting(0.5, "Adam's first beta")
@@ -49,9 +49,9 @@ class AdaptSettings(RunSettings):
     gram: float = setting(4.0, "weight of the exemplars' Gram matrices")
     broad: float = setting(0.5, "weight of the exemplars' broad strokes, seen at half the size, against the others'")
     finish: int = setting(4, "how many times the finish enlarges: 4, 2 (default for small exemplars) or 0 for none")
-    window: int = setting(160, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
+    window: int = setting(128, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
     views: int = setting(14, "windows that are cut from the exemplars at each scale, and at least one from each")
-    pool: int = setting(48, "batches of sampled faces that are kept and used in turn (0: new ones at every step)")
+    pool: int = setting(35, "batches of sampled faces that are kept and used in turn (0: new ones at every step)")
     start: str = setting("", "a built-in style to start from, or nearest (the default), or '' for the base")
     grey: bool = setting(False, "take the exemplars in black and white, so that yellowed paper is white")
     keep_tone: float = setting(1.0, "the style's default for --keep-tone in stylize")
@@ -66,10 +66,9 @@ class AdaptSettings(RunSettings):
             raise CtlganError(f"--finish must be 0, 2 or 4, not {self.finish}")
         if self.window not in (0, *WINDOWS):
             raise CtlganError(f"--window must be 0 or one of {', '.join(map(str, WINDOWS))}, not {self.window}")
-        if self.start not in ("", "nearest", *built_in_styles()):
-            raise CtlganError(
-                f"--start must be nearest, '' or one of {', '.join(built_in_styles())}, not {self.start!r}"
-            )
+        starts = [name for name, facts in built_in_styles().items() if "finish_width" in facts["config"]]
+        if self.start not in ("", "nearest", *starts):
+            raise CtlganError(f"--start must be nearest, '' or one of {', '.join(starts)}, not {self.start!r}")
         if self.photos and self.triplet_kind in TRIPLET_KINDS[2:]:
             raise CtlganError(f"--triplet-kind {self.triplet_kind} needs each face's z, so it cannot use --photos")
 
@@ -78,12 +77,8 @@ class AdaptSettings(RunSettings):
         return self.momentum, 0.99
 
     def sized_for(self, exemplars: int) -> "AdaptSettings":
-        """Fill in the default budget: a minute for one exemplar and five for ten on two cores, start-up included."""
-        if self.steps:
-            return self
-        if self.seconds:
-            return replace(self, steps=10**9)
-        return replace(self, steps=60 + 70 * exemplars, seconds=22.0 + 22 * exemplars)
+        """Fill in the default budget: under a minute for one exemplar and about two for ten, on two cores."""
+        return replace(self, steps=self.steps or (10**9 if self.seconds else 70 + 30 * exemplars))
 
 
 _DEFAULT = AdaptSettings(batch=1, save_every=20.0)
@@ -115,17 +110,7 @@ _PAPER = replace(
 
 # The built-in styles: a run on real photos, with --photos and --aligned-photos.
 _BUILT_IN = replace(
-    _DEFAULT,
-    steps=1200,
-    batch=4,
-    photo_share=1.0,
-    learning_rate=0.03,
-    window=0,
-    views=64,
-    pool=0,
-    start="",
-    warp=False,
-    save_every=600.0,
+    _DEFAULT, steps=600, photo_share=1.0, learning_rate=0.03, window=160, views=32, pool=0, start="", warp=False
 )
 _LINES = replace(_BUILT_IN, broad=0.0)
 
@@ -139,9 +124,9 @@ PRESETS = {
     "mosaic": replace(_LINES, triplet=5.0),
     "mucha": replace(_LINES, triplet=4.0),
     "pointillist": replace(_BUILT_IN, triplet=5.0),
-    "raphael": replace(_BUILT_IN, triplet=1.5),
+    "raphael": replace(_BUILT_IN, triplet=2.0, colour=5.0),
     "rembrandt": replace(_BUILT_IN, triplet=2.5, keep_tone=0.6),
-    "renoir": replace(_BUILT_IN, triplet=2.0),
+    "renoir": replace(_BUILT_IN, triplet=2.5, colour=5.0),
     "sketch": replace(_LINES, triplet=3.5),
     "ukiyo-e": replace(_LINES, triplet=4.0),
     "van-gogh": replace(_BUILT_IN, triplet=3.5),
