@@ -9,7 +9,7 @@ from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.faces.masks import blanked
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.finish import NOISE_MAPS
-from ctlgan_hub.pictures.geometry import Size, scaled, size_of
+from ctlgan_hub.pictures.geometry import Size, resize, scaled, size_of
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.pipelines.codes import Code, padded, padding
 from ctlgan_hub.pipelines.passes import paint_in_passes
@@ -17,7 +17,7 @@ from ctlgan_hub.pipelines.tiles import PLAIN_ENLARGEMENT
 
 
 def paint_view(code: Code, style: Decoder, seed: int, w_scale: float) -> Tensor:
-    """At its first pass's size, or at twice or four times that if the result is large enough to show the finish."""
+    """At its first pass's size or, with the finish, as near to the result's as two or four times that allows."""
     if style.finish is None:
         return paint_in_passes(code, style, seed, w_scale)
     assert code.structure is not None
@@ -27,13 +27,14 @@ def paint_view(code: Code, style: Decoder, seed: int, w_scale: float) -> Tensor:
     with fast_precision(style.device):
         painting, maps = style.underpaint(code.structure, behind, noise)
     painting, features = (x[:, :, top : top + size[1], left : left + size[0]] for x in (painting, maps[-1]))
-    painting = painting.clamp(-1, 1)
+    painting = painting.clamp(-1, 1).contiguous()  # with three channels, channels-last is the slower layout
     if view.size[0] <= size[0]:
         return painting
     scale = 2 if view.size[0] <= 2 * PLAIN_ENLARGEMENT * size[0] else style.config.finish_scale
     guide = blanked(code.lit(luminance(code.picture(scaled(size, 2)))), background)
     with fast_precision(style.device):
-        return style.finish(painting, features, guide, scale, _grain(seed, size_of(guide), style.device))
+        finished = style.finish(painting, features, guide, scale, _grain(seed, size_of(guide), style.device))
+    return resize(finished, min(view.size, size_of(finished)), "bicubic").clamp_(-1, 1)
 
 
 @lru_cache(maxsize=2)
