@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from itertools import count
-from typing import Generic, TypeVar
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
@@ -17,12 +17,12 @@ Value = TypeVar("Value")
 
 
 @dataclass
-class _Entry(Generic[Value]):
+class _Entry[Value]:
     value: Value
     used: int
 
 
-class Memory(Generic[Value]):
+class Memory[Value]:
     """Holds values that weigh `most` in all, and `each` of them for a visitor. The longest unused goes first."""
 
     def __init__(self, most: int, each: int, seconds: float, weigh: Callable[[Value], int] = lambda _: 1) -> None:

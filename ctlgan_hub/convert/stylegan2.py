@@ -94,7 +94,7 @@ def _reading(kind: str, state: Mapping[str, Tensor]) -> Iterator[dict[str, Tenso
         raise ModelError(f"its {kind} is not in rosinality's layout: {cause}") from error
 
 
-def _build(kind: type[Model], weights: Mapping[str, Tensor], **config: Any) -> Model:
+def _build[Model: HubModel](kind: type[Model], weights: Mapping[str, Tensor], **config: Any) -> Model:
     check_sizes(config)
     if not all(x.isfinite().all() for x in weights.values()):
         raise ModelError("its weights are not finite")

@@ -7,7 +7,7 @@ from typing import Any
 from ctlgan_hub.hub.folders import FACTS
 from ctlgan_hub.hub.pull import read_json
 
-_CHOICES = ("triplet_kind", "kl_kind")  # the only strings that are kept
+_CHOICES = ("triplet_kind", "kl_kind", "start")  # the only strings that are kept
 _HOUSEKEEPING = ("resume", "overwrite", "save_every", "progress", "workers", "seconds")
 
 

@@ -60,7 +60,7 @@ def no_face_in(photo: Photo, another_way: str = "") -> NoFaceError:
     )
 
 
-def each_photo(
+def each_photo[Result](
     photos: Iterable[Source], work: Callable[[Source], Iterable[Result]], skip_bad: bool
 ) -> tuple[list[Result], list[int], dict[int, str]]:
     """Every result, the position of the photo that each came from, and the fault of each photo that was skipped."""

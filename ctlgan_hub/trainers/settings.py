@@ -73,7 +73,7 @@ def shorten_help(parser: argparse.ArgumentParser, shown: Collection[str]) -> Non
     parser.add_argument("--help-all", action=HelpAll, nargs=0, default=argparse.SUPPRESS, help="list every flag")
 
 
-def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> Settings:
+def resolve[Settings: RunSettings](presets: Mapping[str, Settings], preset: str, **overrides: Any) -> Settings:
     """A preset with some fields replaced."""
     if preset not in presets:
         raise CtlganError(f"there is no preset {preset!r}; choose from {', '.join(presets)}")
@@ -92,7 +92,7 @@ def resolve(presets: Mapping[str, Settings], preset: str, **overrides: Any) -> S
     return dataclasses.replace(presets[preset], **values)
 
 
-def parse_flags(presets: Mapping[str, Settings], description: str | None) -> Settings:
+def parse_flags[Settings: RunSettings](presets: Mapping[str, Settings], description: str | None) -> Settings:
     """The settings of a training script."""
     parser = argparse.ArgumentParser(description=description)
     add_flags(parser, presets)

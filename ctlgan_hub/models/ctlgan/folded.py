@@ -30,7 +30,7 @@ def folded(encoder: Encoder, dtype: torch.dtype) -> Encoder:
     return ready
 
 
-def fold(network: Network, dtype: torch.dtype) -> Network:
+def fold[Network: nn.Module](network: Network, dtype: torch.dtype) -> Network:
     """Make any network ready in the same way, in place. Each batch norm must be declared after its convolution."""
     for module in list(network.modules()):
         for (first, convolution), (second, norm) in pairwise(list(module.named_children())):

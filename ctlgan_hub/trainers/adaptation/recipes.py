@@ -52,7 +52,7 @@ class AdaptSettings(RunSettings):
     window: int = setting(128, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
     views: int = setting(14, "windows that are cut from the exemplars at each scale, and at least one from each")
     pool: int = setting(35, "batches of sampled faces that are kept and used in turn (0: new ones at every step)")
-    start: str = setting("", "a built-in style to start from, or nearest (the default), or '' for the base")
+    start: str = setting("nearest", "a built-in style to start from, or nearest, or '' for the base")
     grey: bool = setting(False, "take the exemplars in black and white, so that yellowed paper is white")
     keep_tone: float = setting(1.0, "the style's default for --keep-tone in stylize")
     scene_every: int = setting(7, "every so many steps, practise on a scene, for frame=photo (0: never)")
