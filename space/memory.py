@@ -5,15 +5,12 @@ import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from itertools import count
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
 from ctlgan_hub import CtlganError
 from space import limits
-
-Value = TypeVar("Value")
 
 
 @dataclass

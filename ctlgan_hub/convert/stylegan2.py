@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,8 +13,6 @@ from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.discriminator import Discriminator
 from ctlgan_hub.models.filters import blur_kernel
 from ctlgan_hub.models.hub import HubModel
-
-Model = TypeVar("Model", bound=HubModel)
 
 
 def decoder_from_rosinality(state: Mapping[str, Tensor]) -> Decoder:

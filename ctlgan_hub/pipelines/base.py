@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar, get_args, get_type_hints
+from typing import Any, Self, get_args, get_type_hints
 
 from diffusers.pipelines.pipeline_utils import DiffusionPipeline
 
@@ -14,8 +14,6 @@ from ctlgan_hub.hub.pull import opened
 from ctlgan_hub.hub.shareable import Shareable
 from ctlgan_hub.models.hub import HubModel
 from ctlgan_hub.pictures.read import Photo, Source
-
-Result = TypeVar("Result")
 
 
 class FacePipeline(Shareable, DiffusionPipeline):  # type: ignore[misc]

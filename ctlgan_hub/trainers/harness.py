@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
@@ -38,8 +38,6 @@ from ctlgan_hub.trainers.settings import RunSettings, as_flag
 
 CHECKPOINT = "checkpoint.pt"
 _MAY_CHANGE_ON_RESUME = "output steps seconds resume overwrite save_every log_with progress workers device"
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def weighted(**table: tuple[float, Tensor | Callable[[], Tensor]]) -> dict[str, Tensor]:
@@ -132,7 +130,7 @@ class Run:
             (scaled,) = torch.autograd.grad(self.scaler.scale(output), inputs, create_graph=True)
         return scaled.float() / self.scaler.get_scale()
 
-    def compile(self, function: Function) -> Function:
+    def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
         """Compile a hot function if the launcher names a `--dynamo_backend`."""
         backend = self.accelerator.state.dynamo_plugin.backend.value.lower()
         return function if backend == "no" else torch.compile(function, backend=backend, dynamic=False)  # type: ignore[return-value]

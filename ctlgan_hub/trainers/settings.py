@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from ctlgan_hub.errors import CtlganError
 
@@ -31,9 +31,6 @@ class RunSettings:
     save_every: float = setting(120.0, "seconds between checkpoints and sample grids")
     log_with: str = setting("", "an accelerate tracker, such as tensorboard")
     progress: bool = setting(True, "show a progress bar")
-
-
-Settings = TypeVar("Settings", bound=RunSettings)
 
 
 def as_flag(name: str, value: object = True) -> str:

@@ -49,7 +49,9 @@ class Finish(nn.Module):
         stacked = torch.cat([y.to(x.dtype) for y in given], 1).contiguous(memory_format=torch.channels_last)
         x = F.leaky_relu_(self._layer(3, stacked) + x, SLOPE)
         x = F.leaky_relu_(self._layer(5, F.leaky_relu_(self._layer(4, x), SLOPE)) + x, SLOPE)
-        colour, grain = convolve(x, _OUTPUT_GAIN * torch.cat([self.colour, self.grain])).float().contiguous().split([3, 4], 1)
+        colour, grain = (
+            convolve(x, _OUTPUT_GAIN * torch.cat([self.colour, self.grain])).float().contiguous().split([3, 4], 1)
+        )
         twice = _agreeing(enlarged + colour, painting)
         return twice if scale == 2 else _agreeing(_doubled(twice) + F.pixel_shuffle(grain, 2), twice)
 

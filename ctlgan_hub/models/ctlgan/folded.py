@@ -2,7 +2,6 @@
 
 import copy
 from itertools import pairwise
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import torch
@@ -10,8 +9,6 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from ctlgan_hub.models.ctlgan.encoder import Encoder
-
-Network = TypeVar("Network", bound=nn.Module)
 
 _copies: WeakKeyDictionary[Encoder, tuple[object, Encoder]] = WeakKeyDictionary()
 

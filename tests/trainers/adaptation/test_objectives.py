@@ -5,8 +5,9 @@ import pytest
 import torch
 from PIL import Image
 
-from ctlgan_hub import PortraitPipeline, adapt, read_exemplars
+from ctlgan_hub import PortraitPipeline, adapt, load_style, read_exemplars
 from ctlgan_hub.trainers.adaptation.recipes import TRIPLET_KINDS
+from ctlgan_hub.trainers.adaptation.start import STARTS
 from ctlgan_hub.trainers.adaptation.windows import Surroundings
 from tests.support.training import adapt_trainer, losses, moves
 
@@ -104,3 +105,12 @@ def test_fsga_trains_the_mapping_network_through_feature_kl(quick, hopper):
     terms = losses(trainer, 1)
     assert "triplet" not in terms
     assert moves(terms["kl"], trainer.decoder.mapping.parameters())
+
+
+def test_a_style_starts_from_the_built_in_one_that_is_named_or_nearest(vgg_file, hopper):
+    def start_of(**given):
+        style = adapt_trainer(hopper, base="", vgg=vgg_file, window=64, views=2, **given).decoder
+        return [name for name in (*STARTS, "mosaic") if load_style(name).canvas.pattern.equal(style.canvas.pattern)]
+
+    assert start_of(start="mosaic") == ["mosaic"] and start_of(start="") == []
+    assert len(nearest := start_of()) == 1 and nearest[0] in STARTS
