@@ -1,7 +1,7 @@
 """Encoding a view, once for every style of a base."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -26,6 +26,7 @@ _MARGIN = 8  # pixels that are painted around a view and cut off, since a style 
 class Code(NamedTuple):
     """
     Attributes:
+        kept: The codes of passes, once a style without a finish has asked for them.
         photo: The view at its first pass's size.
         level: The highlights that its exposure is judged by, if it has a face.
         masks: Of each `Group`, at the size of `photo`.
@@ -34,6 +35,7 @@ class Code(NamedTuple):
     """
 
     view: View
+    kept: dict[Any, Any]
     photo: Tensor
     level: Tensor | None = None
     masks: Tensor | None = None
@@ -41,7 +43,7 @@ class Code(NamedTuple):
     z_plus: Tensor | None = None
 
     def to(self, device: torch.device) -> "Code":
-        return Code(self.view, *(x if x is None else x.to(device) for x in self[1:]))  # type: ignore[arg-type]
+        return Code(self.view, self.kept, *(x if x is None else x.to(device) for x in self[2:]))  # type: ignore[arg-type]
 
     def picture(self, size: Size) -> Tensor:
         """The view at any size."""
@@ -70,10 +72,10 @@ def encode_view(view: View, decoder: Decoder, search: Callable[[Tensor], Tensor]
     face = None if view.face is None else aligned_face(view, decoder)
     photo = face if face is not None and view.frame == "face" and traits.lite else resize(pixels, view.passes[0])
     if search is not None:
-        return Code(view, photo, z_plus=search(resized(pixels, traits.input_size)))
-    code = Code(view, photo)
+        return Code(view, {}, photo, z_plus=search(resized(pixels, traits.input_size)))
+    code = Code(view, {}, photo)
     if face is not None:
-        code = Code(view, photo, highlights(photo) if view.frame == "photo" else face_highlights(face))
+        code = Code(view, {}, photo, highlights(photo) if view.frame == "photo" else face_highlights(face))
         code = code._replace(
             masks=group_masks(code.lit(photo), view) if traits.faces and traits.has_structure else None
         )

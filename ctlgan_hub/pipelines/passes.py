@@ -1,7 +1,6 @@
 """Painting from coarse to fine, a pass at each size: how a base paints, and a style that has no finish."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 import torch
 from torch import Tensor
@@ -49,19 +48,20 @@ def _encode(code: Code, decoder: Decoder) -> tuple[Tensor, Iterator[Tensor | Non
         return padded(code.expected(picture) if styled else picture, view)
 
     def structure(size: Size) -> Tensor:
-        picture = seen(size)
-        with fast_precision(decoder.device):
-            return encoder.extract(picture)[1]
+        if (key := (styled, decoder.device, size)) not in code.kept:
+            picture = seen(size)
+            with fast_precision(decoder.device):
+                code.kept[key] = encoder.extract(picture)[1]
+        return code.kept[key]
 
-    aligned = seen(view.passes[0])
-    if view.frame == "portrait" and view.face is not None:
-        aligned = aligned_face(view, decoder)
-        aligned = code.expected(aligned) if styled else aligned
-    with fast_precision(decoder.device):
-        z_plus, first = encoder(aligned)
-    return z_plus, chain(
-        [structure(view.passes[0]) if view.frame == "portrait" else first], map(structure, view.passes[1:])
-    )
+    if (key := (styled, decoder.device)) not in code.kept:
+        aligned = aligned_face(view, decoder) if view.frame == "portrait" else None
+        aligned = seen(view.passes[0]) if aligned is None else code.expected(aligned) if styled else aligned
+        with fast_precision(decoder.device):
+            code.kept[key], first = encoder(aligned)
+        if view.frame != "portrait":
+            code.kept[*key, view.passes[0]] = first
+    return code.kept[key], map(structure, view.passes)
 
 
 def _refined(coarse: Tensor, fine: Tensor, kept: float) -> Tensor:

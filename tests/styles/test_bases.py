@@ -96,7 +96,8 @@ def test_a_base_that_is_not_of_faces_never_looks_for_one(bases, quick, tmp_path,
     for name in (
         "trainers.adaptation.exemplars.find_artwork_face",
         "faces.sitters.find_landmarks",
-        "trainers.adaptation.sources.load_base",
+        "trainers.adaptation.sources.parse",
+        "trainers.adaptation.windows.parse",
     ):
         monkeypatch.setattr(f"ctlgan_hub.{name}", fail)
     style = adapt(PHOTO, tmp_path / "style", base=bases["churches"], **quick)

@@ -1,6 +1,6 @@
 """The pictures that a style is practised on: samples of the base, and the user's photos."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -24,7 +24,6 @@ from ctlgan_hub.trainers.harness import Progress, Run
 GRAIN = 0.06  # the most sensor noise that the encoder sees in a scene and the losses do not, so that styles ignore it
 ANCHORS, ANCHOR_SPREAD = 10, 0.1
 FAINTEST_TINT = 0.015  # exemplars with less are grey
-AT_ONCE = 4  # pictures that are encoded together before training
 
 
 class Sitters(NamedTuple):
@@ -37,12 +36,6 @@ class Sitters(NamedTuple):
     space: Space = "z"
     background: Tensor | None = None  # for a style with a finish: where the pictures are blank
     large: Tensor | None = None  # and the pictures at twice the size
-
-    @staticmethod
-    def join(batches: Iterable["Sitters"], most: int | None = None) -> "Sitters":
-        """The batches as one, cut to its `most` first rows."""
-        columns = zip(*batches, strict=True)
-        return Sitters(*(torch.cat(x)[:most] if isinstance(x[0], Tensor) else x[0] for x in columns))  # type: ignore[arg-type]
 
 
 class Batch(NamedTuple):

@@ -23,7 +23,7 @@ from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, Eyes, read_exempl
 from ctlgan_hub.trainers.adaptation.guided import GuidedObjective
 from ctlgan_hub.trainers.adaptation.paper import PaperObjective
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS, AdaptSettings
-from ctlgan_hub.trainers.adaptation.sources import AT_ONCE, Anchors, Sitters, Sources
+from ctlgan_hub.trainers.adaptation.sources import Anchors, Sources
 from ctlgan_hub.trainers.adaptation.start import make_grey, new_style, warm_start
 from ctlgan_hub.trainers.adaptation.stylegan_adversary import PATH_EVERY, StyleGanAdversary, lazy_adam
 from ctlgan_hub.trainers.harness import Progress, Run, Trainer, update_ema
@@ -55,7 +55,7 @@ class AdaptTrainer(Trainer):
         self.paper_schedule = not (settings.guided or base.traits.has_structure)
         with run.autocast():
             art = sources.artworks(exemplars)
-            self.shown = typical = Sitters.join(map(sources.sitters, sources.latents(SHOWN).split(AT_ONCE)))
+            self.shown = typical = sources.sitters(sources.latents(SHOWN))
         adversary = None
         if opened.discriminator is not None:
             full_size = views(exemplars, run.device, base.traits.size)[0]
