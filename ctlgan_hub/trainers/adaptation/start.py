@@ -14,7 +14,7 @@ from ctlgan_hub.models.filters import resized
 from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
 from ctlgan_hub.trainers.adaptation.sources import Sitters
 
-STARTS = ("fauve", "van-gogh")  # with no pattern that would linger
+STARTS = ("charcoal", "fauve", "rembrandt", "van-gogh")  # with no pattern that would linger
 FIRST_NOISE = 0.05
 _RIDGE = 0.1  # of the mean variance of the features
 
