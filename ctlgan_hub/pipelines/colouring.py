@@ -66,7 +66,8 @@ def with_colouring(painting: Tensor, photo: Tensor, masks: Tensor, amount: float
     cast = _cast(overall[Group.SKIN, None, 3:])
     change = _change(means[:, :3], means[:, 3:], rule, cast, colourfulness(small, 0.002), colourfulness(photo))
 
-    weight = amount * (1 - inkiness(painting, masks)) * blur(ramp(masks[:, Group.BACKGROUND, None], *_PERSON), 1.0)
+    person = ramp(masks[:, Group.BACKGROUND, None], *_PERSON)
+    weight = amount * (1 - inkiness(painting, masks)) * person.minimum(blur(person, 1.0))
     weight = weight * (1 - _added(both, masks, overall[Group.SKIN, None]))
     maps = resize(torch.cat([weight * change, luminance(means[:, :3])], 1), size_of(painting))
     return _apply(painting, maps[:, :-1], maps[:, -1:])
