@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ctlgan_hub.errors import CtlganError
+from ctlgan_hub.pretrained import built_in_styles
 from ctlgan_hub.styles.base import Base
 from ctlgan_hub.styles.load import open_base
 from ctlgan_hub.trainers.adaptation.recipes import GUIDES, PRESETS, AdaptSettings
@@ -42,6 +43,9 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
             raise CtlganError(f"{as_flag(name)} needs --guided")
         if name in ("kl", "train_mapping") and getattr(settings, name) and lite and settings.finish:
             raise CtlganError(f"{as_flag(name)} acts on each face's own w, which only a style with --finish 0 has")
+    starts = [name for name, facts in built_in_styles().items() if "finish_width" in facts["config"]]
+    if settings.start not in ("", "nearest", *starts):
+        raise CtlganError(f"--start must be nearest, '' or one of {', '.join(starts)}, not {settings.start!r}")
     changes: dict[str, Any] = {}
     for name, (has, what) in needs.items():
         if not has and (value := getattr(settings, name)):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ctlgan_hub.errors import CtlganError
-from ctlgan_hub.pretrained import VGG16, built_in_styles
+from ctlgan_hub.pretrained import VGG16
 from ctlgan_hub.trainers.settings import RunSettings, setting
 
 TRIPLET_KINDS = ("cross-domain", "positive-only", "noised", "in-domain")
@@ -33,7 +33,7 @@ class AdaptSettings(RunSettings):
     r1: float = setting(0.0, "weight of R1 (default: 10 in the paper's presets, and if the base has a discriminator)")
     path_length: float = setting(0.0, "weight of path length, beside the base's own discriminator (default: 2)")
     mixing: float = setting(0.0, "chance that a sampled face mixes two z")
-    triplet: float = setting(4.0, "weight of the Cross-Domain Triplet loss (eq. 8)")
+    triplet: float = setting(5.0, "weight of the Cross-Domain Triplet loss (eq. 8)")
     triplet_kind: str = setting(TRIPLET_KINDS[0], ", ".join(TRIPLET_KINDS))
     positive_weight: float = setting(1.25, "w in eq. 15")
     margin: float = setting(2.0, "alpha in eq. 15")
@@ -66,9 +66,6 @@ class AdaptSettings(RunSettings):
             raise CtlganError(f"--finish must be 0, 2 or 4, not {self.finish}")
         if self.window not in (0, *WINDOWS):
             raise CtlganError(f"--window must be 0 or one of {', '.join(map(str, WINDOWS))}, not {self.window}")
-        starts = [name for name, facts in built_in_styles().items() if "finish_width" in facts["config"]]
-        if self.start not in ("", "nearest", *starts):
-            raise CtlganError(f"--start must be nearest, '' or one of {', '.join(starts)}, not {self.start!r}")
         if self.photos and self.triplet_kind in TRIPLET_KINDS[2:]:
             raise CtlganError(f"--triplet-kind {self.triplet_kind} needs each face's z, so it cannot use --photos")
 
@@ -144,4 +141,9 @@ PRESETS = {
     "paper-1-shot": replace(_PAPER, triplet=0.005, steps=600),
     "tgan": replace(_PAPER, triplet=0.0, kl=0.0, steps=5000),
     "fsga": replace(_PAPER, triplet=0.0, kl_kind="features", train_mapping=True, steps=5000),
+}
+# A second run, from the first one's result: strokes are learned under a weak triplet, and the sitter under a strong.
+PRESETS |= {
+    f"{name}-likeness": replace(PRESETS[name], start=name, steps=160, seed=1, learning_rate=0.015, triplet=triplet)
+    for name, triplet in {"fauve": 8.0, "mosaic": 7.0, "pointillist": 10.0, "van-gogh": 7.0}.items()
 }
