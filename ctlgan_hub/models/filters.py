@@ -47,6 +47,7 @@ def upsample(x: Tensor) -> Tensor:
 
 def resized(pictures: Tensor, side: int) -> Tensor:
     """Square pictures at another size: averaged down, or interpolated up."""
-    if pictures.shape[2] > side:
-        return F.adaptive_avg_pool2d(pictures, side)
-    return pictures if pictures.shape[2] == side else F.interpolate(pictures, side, mode="bilinear")
+    if pictures.shape[2] % side == 0:
+        return pictures if pictures.shape[2] == side else F.adaptive_avg_pool2d(pictures, side)
+    # MPS pools only by whole numbers.
+    return F.interpolate(pictures, side, mode="bilinear", antialias=pictures.shape[2] > side)
