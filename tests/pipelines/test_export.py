@@ -53,10 +53,11 @@ def test_a_face_shape_and_a_caricature_are_exported(faces_folder, tmp_path):
         assert difference(file, style, f"{faces_folder}/1.png", strength, seed=0).mean() < 0.2
 
 
-def test_a_large_export_is_the_large_portrait_in_the_sitters_colouring(hopper, tmp_path):
-    main(["export", "ukiyo-e", "--size", "1024", "-o", str(tmp_path / "large.onnx")])
+@pytest.mark.parametrize("style", ["ukiyo-e", "van-gogh"])
+def test_a_large_export_is_the_large_portrait_in_the_sitters_colouring(hopper, tmp_path, style):
+    main(["export", style, "--size", "1024", "-o", str(tmp_path / "large.onnx")])
     face = hopper.crop((100, 50, 420, 370)).resize((1024, 1024))
-    levels = difference(tmp_path / "large.onnx", "ukiyo-e", face, 1, seed=0, size=1024)
+    levels = difference(tmp_path / "large.onnx", style, face, 1, seed=0, size=1024)
     assert levels.shape == (1024, 1024, 3) and levels.max() <= 1
 
 

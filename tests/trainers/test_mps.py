@@ -37,7 +37,7 @@ def test_what_mps_lacks_runs_on_the_cpu(tiny_base, vgg_file, arcface_file, hoppe
         losses(adapt_trainer(hopper, base=tiny_base, vgg=vgg_file), 1)
         Whitening(1, 2).fit(torch.randn(4, 256), torch.randn(4, 2))
         read_arcface(arcface_file)(torch.zeros(1, 3, 256, 256))
-    assert (watch.on_device, watch.on_cpu) == (set(), LACKING - {"vdot"})
+    assert (watch.on_device, watch.on_cpu) == (set(), {"linalg_svd", "linalg_qr"})
 
 
 def test_the_stand_ins_give_what_torch_gives(arcface_file):
