@@ -1,6 +1,5 @@
 """The paper's encoder: its models, its training and its evaluation."""
 
-import pickle
 from dataclasses import replace
 from pathlib import Path
 
@@ -126,7 +125,7 @@ def test_an_arcface_file_that_holds_code_is_refused_and_not_run(tmp_path):
         def __reduce__(self):
             return Path.touch, (tmp_path / "ran",)
 
-    (tmp_path / "weights.pth").write_bytes(pickle.dumps(Touch(), 2))
+    torch.save(Touch(), tmp_path / "weights.pth")
     with pytest.raises(ModelError, match=r"weights\.pth would run"):
         read_arcface(str(tmp_path / "weights.pth"))
     assert not (tmp_path / "ran").exists()
