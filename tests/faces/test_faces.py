@@ -46,11 +46,12 @@ def test_a_crop_past_the_edge_is_one_flat_colour(astronaut):
 
 
 @given(side=st.integers(40, 300), left=st.integers(0, 290), top=st.integers(0, 190))
-def test_the_cascade_finds_what_the_librarys_own_does(hopper, side, left, top, monkeypatch):
-    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # the package's own weights are old pickles
+def test_the_cascade_finds_what_the_librarys_own_does(hopper, side, left, top):
     picture = Image.new("RGB", (601, 503), "tan")
     picture.paste(hopper.crop((100, 50, 420, 370)).resize((side, side)), (left, top))
     with torch.no_grad():
         [ours] = [face.box for face in find_boxes(picture) if face.score > 0.9]
-    theirs = MTCNN().detect(picture)[0][0].astype(float)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # the package's own weights are old pickles
+        theirs = MTCNN().detect(picture)[0][0].astype(float)
     assert box_iou(torch.tensor(ours[None]), torch.tensor(theirs[None])) > 0.7

@@ -89,7 +89,7 @@ def test_a_newer_format_is_refused(saved):
     kind, folder = saved
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"format_version": 3}))
-    with pytest.raises(ModelError, match="format version is 2"):
+    with pytest.raises(ModelError, match="format version is 3"):
         kind.from_pretrained(folder)
 
 

@@ -15,7 +15,7 @@ def test_a_weight_that_would_do_nothing_is_refused(quick, hopper):
     with pytest.raises(CtlganError, match="--kl acts on each face's own w"):
         adapt(hopper, kl=1000.0, **quick)
     with pytest.raises(CtlganError, match="--start needs a base with the built-in weights"):
-        adapt(hopper, start="cartoon", **quick)
+        adapt(hopper, start="fauve", **quick)
     with pytest.raises(CtlganError, match="no setting detail"):
         adapt(hopper, detail=1.0, **quick)
 
