@@ -1,8 +1,6 @@
 """The `ctlgan` command."""
 
 import argparse
-import atexit
-import gc
 from collections.abc import Sequence
 
 from ctlgan_hub.commands import adapt, app, convert, draw, export, publish, push, sample, space, styles, stylize
@@ -29,6 +27,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name, module in COMMANDS.items():
         module.add_arguments(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
     flags = parser.parse_args(arguments)
-    atexit.register(gc.freeze)  # or Python spends most of a second, on its way out, collecting torch's objects
     with exit_on_error():
         COMMANDS[vars(flags).pop("command")].run(flags)

@@ -74,7 +74,7 @@ class AdaptSettings(RunSettings):
         return self.momentum, 0.99
 
     def sized_for(self, exemplars: int) -> "AdaptSettings":
-        """Fill in the default budget: under a minute for one exemplar and about two for ten, on two cores."""
+        """Fill in the default budget: about a minute for one exemplar, on two cores."""
         return replace(self, steps=self.steps or (10**9 if self.seconds else 70 + 30 * exemplars))
 
 
