@@ -33,5 +33,5 @@ class Canvas(nn.Module):
         )
         part = (_RATE * self.pattern).permute(1, 2, 0)[rows[:, :, None], columns[:, None]].permute(0, 3, 1, 2)
         # A cell that the outline crosses keeps its code.
-        empty = F.avg_pool2d(background, background.shape[2] // structure.shape[2]) ** 4
+        empty = F.avg_pool2d(background.float(), background.shape[2] // structure.shape[2]) ** 4
         return (structure + convolve(part, self.over)).float().lerp(convolve(part, self.behind) + self.ground, empty)

@@ -8,7 +8,7 @@ from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.pretrained import built_in_styles
 from ctlgan_hub.styles.base import Base
 from ctlgan_hub.styles.load import open_base
-from ctlgan_hub.trainers.adaptation.recipes import GUIDES, PRESETS, AdaptSettings
+from ctlgan_hub.trainers.adaptation.recipes import GUIDES, PRESETS, TRIPLET_KINDS, AdaptSettings
 from ctlgan_hub.trainers.settings import as_flag
 
 _PAPER = PRESETS["paper-1-shot"]
@@ -28,11 +28,12 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
     """Change what the user has not `given`, and refuse what they have if it cannot work on this base."""
     decoder = base.decoder
     lite = decoder.traits.lite and settings.guided
+    windowed = lite and base.discriminator is None and settings.triplet_kind not in TRIPLET_KINDS[2:]
     needs = {
         "photos": (decoder.encoder is not None, "an encoder"),
         "scene_every": (decoder.traits.paints_scenes, "the lite architecture, which paints whole pictures"),
         "finish": (lite, "the lite architecture and its structure code"),
-        "window": (lite and base.discriminator is None, "the lite architecture and no discriminator"),
+        "window": (windowed, "the lite architecture and no discriminator, and a triplet that needs no nearby z"),
         "start": (lite and settings.finish and not settings.base, "the built-in weights, and a --finish"),
         "warp": (decoder.traits.has_structure and decoder.traits.faces, "a structure code of faces"),
         "r1": (base.discriminator is not None or not settings.guided, "a discriminator, or --no-guided"),

@@ -114,3 +114,8 @@ def test_a_style_starts_from_the_built_in_one_that_is_named_or_nearest(vgg_file,
 
     assert start_of(start="mosaic") == ["mosaic"] and start_of(start="") == []
     assert len(nearest := start_of()) == 1 and nearest[0] in STARTS
+
+
+def test_the_default_takes_a_triplet_of_nearby_faces(quick, hopper):
+    trainer = adapt_trainer(hopper, triplet_kind="noised", **quick)
+    assert moves(losses(trainer, 0)["triplet"], [trainer.decoder.adapter.output])
