@@ -25,10 +25,6 @@ def enlarge(masks: Tensor) -> Tensor:
     return F.interpolate(masks, scale_factor=4, mode="bilinear")
 
 
-def soften(x: Tensor, side: int = 3) -> Tensor:
-    return F.avg_pool2d(x, side, 1, side // 2, count_include_pad=False)
-
-
 def beardedness(photos: Tensor, skin: Tensor, down: Tensor) -> Tensor:
     """The parser calls a beard skin. It is the lower face where that is dark, or rough and oddly coloured.
 

@@ -42,7 +42,7 @@ class Triplet(nn.Module):
             earlier = list(self.buffers())
             for layer, x in enumerate(anchors if sampled else ()):
                 setattr(self, f"earlier{layer}", x.detach())
-            anchors = [torch.cat(pair) for pair in zip(anchors, earlier, strict=False)]
+            anchors = [torch.cat(pair) for pair in zip(anchors, earlier, strict=True)]
         negative = triplet.negative_distance(anchors, targets, weights)
         return triplet.triplet_loss(positive, negative, settings.positive_weight, settings.margin)
 

@@ -147,7 +147,7 @@ class Sources:
     def parse(self, pictures: Tensor, scene: bool = False) -> Tensor:
         """The chance of each `Region`. Where no face is looked for, every region is as likely everywhere."""
         side = self.size // STRIDE
-        if scene or not (self.base.traits.faces and (self.settings.guided or self.settings.warp)):
+        if scene or not (self.base.traits.faces and self.settings.guided):
             return pictures.new_full((len(pictures), len(Region), side, side), 1 / len(Region))
         return with_beards(pictures, resized(parse(pictures, self.size, CAREFUL[:1]), side))
 
