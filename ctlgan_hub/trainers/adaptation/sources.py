@@ -95,7 +95,7 @@ class Sources:
             )
 
     def start(self, run: Run, draws: int) -> None:
-        self.photos = self.faces.stream(run, draws) if self.faces else None
+        self.photos = self.faces.stream(run, draws) if self.faces and not self.settings.pool else None
 
     def latents(self, count: int) -> Tensor:
         return torch.randn(count, self.base.config.latent_size, device=self.base.constant.device)
@@ -153,7 +153,7 @@ class Sources:
 
     def batch(self, progress: Progress, anchors: Anchors) -> Batch:
         """A new one or, from a pool, one that has been sampled, parsed and encoded before."""
-        if self.photos or not self.settings.pool:
+        if not self.settings.pool:
             return self._draw(progress.step, progress, anchors)
         if (number := progress.step % self.settings.pool) not in self.pool:
             with torch.random.fork_rng([self.base.device] if self.base.device.type == "cuda" else []):
@@ -169,6 +169,8 @@ class Sources:
         photos = next(self.photos)[0] if self.photos else None  # always read, so that resume finds its place
         if torch.rand(()) >= settings.photo_share or anchored:
             photos = None
+        elif self.faces and photos is None:
+            photos = self.faces.batch(number, self.base.device)[0]
         sitters = self.sitters(z, photos, scene, varied=settings.guided, whole=False)
         faceless, phase = scene or not self.base.traits.faces, int(torch.randint(STRIDE**2, ()))
         return Batch(sitters, z, photos is None, anchored, scene, faceless, phase, [], progress)
