@@ -35,17 +35,13 @@ def discriminator_loss(
 
 
 def gan_losses(
-    discriminator: nn.Module,
-    real: Sequence[Tensor],
-    fake: Sequence[Tensor],
-    valid: Tensor | None = None,
-    judged: Tensor | None = None,
+    discriminator: nn.Module, real: Sequence[Tensor], fake: Sequence[Tensor], valid: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     """The generator's loss and the discriminator's, on lists of feature maps. Each reaches only its own network."""
     with frozen(discriminator):
-        generator = generator_loss(discriminator(fake), judged)
+        generator = generator_loss(discriminator(fake))
     both, count = discriminator([torch.cat([a, b.detach()]) for a, b in zip(real, fake, strict=True)]), len(real[0])
-    return generator, discriminator_loss([x[:count] for x in both], [x[count:] for x in both], valid, judged)
+    return generator, discriminator_loss([x[:count] for x in both], [x[count:] for x in both], valid)
 
 
 def r1_penalty(gradient: Tensor) -> Tensor:

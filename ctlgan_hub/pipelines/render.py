@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ctlgan_hub.errors import NoFaceError
-from ctlgan_hub.faces.masks import snapped
+from ctlgan_hub.faces.masks import glasses_mask, snapped
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.pictures.geometry import places, resize, scaled, size_of, warped
 from ctlgan_hub.pictures.tensors import blur, from_bytes, luminance, ramp, to_bytes
@@ -34,7 +34,8 @@ def render_view(code: Code, first: Decoder, look: Look, strength: Tensor | None 
     if strength is None and look.strength == 0 and not (look.background and code.masks is None):
         return resize(view.pixels.permute(0, 3, 1, 2), view.size, "bicubic").permute(0, 2, 3, 1), code.masks
     painting, masks = _coloured(code, first, look)
-    mixed = strength is not None or look.strength < 1 or look.keep_colours
+    glasses = _glasses(painting, code) if first.facts.get("glasses") else None
+    mixed = strength is not None or look.strength < 1 or look.keep_colours or glasses is not None
     photo = _photo(view, view.size[0]).to(first.device) if mixed else None
     if view.frame != "photo" and (warp := look.warp(first)) is not None:
         painting = warped(painting, amount * warp, view.to_face)
@@ -45,8 +46,17 @@ def render_view(code: Code, first: Decoder, look: Look, strength: Tensor | None 
     tint, grey, strips = painting - grey, enlarged(grey, view.size), []
     for rows in strips_of(view.size):
         strip = strip_of(tint, view.size, rows) + grey[:, :, rows]
-        strips.append(to_bytes(strip if photo is None else look.mix(strip_of(photo, view.size, rows), strip, amount)))
+        share = amount if glasses is None else amount * strip_of(glasses, view.size, rows)
+        strips.append(to_bytes(strip if photo is None else look.mix(strip_of(photo, view.size, rows), strip, share)))
     return torch.cat(strips, 1), masks
+
+
+def _glasses(painting: Tensor, code: Code) -> Tensor:
+    """Where a style has painted glasses. A whole photo's are in its heads."""
+    if code.view.frame == "photo":
+        return torch.zeros_like(code.photo[:, :1])
+    size = min(size_of(painting), scaled(size_of(code.photo), 2))
+    return glasses_mask(resize(painting, size), code.view.face_side(size))
 
 
 def _photo(view: View, width: int) -> Tensor:

@@ -36,6 +36,7 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
         "window": (windowed, "the lite architecture and no discriminator, and a triplet that needs no nearby z"),
         "start": (lite and settings.finish and not settings.base, "the built-in weights, and a --finish"),
         "warp": (decoder.traits.has_structure and decoder.traits.faces, "a structure code of faces"),
+        "glasses": (lite and decoder.traits.faces, "the lite architecture and a structure code of faces"),
         "r1": (base.discriminator is not None or not settings.guided, "a discriminator, or --no-guided"),
         "path_length": (base.discriminator is not None, "a discriminator"),
     }

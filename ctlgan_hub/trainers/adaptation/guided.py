@@ -15,7 +15,7 @@ from ctlgan_hub.losses.texture import MeanGram, gram_loss, grams
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import resized
-from ctlgan_hub.pictures.tensors import clamped, luminance
+from ctlgan_hub.pictures.tensors import clamped
 from ctlgan_hub.trainers.adaptation.consistency import Triplet
 from ctlgan_hub.trainers.adaptation.imitation import Imitation
 from ctlgan_hub.trainers.adaptation.paper import PaperObjective
@@ -113,7 +113,7 @@ class GuidedObjective(PaperObjective):
 
     def _fine_terms(self, decoder: Decoder, batch: Batch, painted: Tensor, features: Tensor) -> Terms:
         sitters, scale = batch.sitters, self.fine_scales[batch.progress.step % len(self.fine_scales)]
-        assert decoder.finish is not None and sitters.large is not None
+        assert decoder.finish is not None and sitters.large is not None and sitters.guide is not None
         whole, side = painted.shape[2], self.detail_side // scale
         corner = torch.randint(whole - side + 1, (2,)).tolist()
 
@@ -126,7 +126,7 @@ class GuidedObjective(PaperObjective):
             down, across = (slice(n * min(start, _MARGIN), n * (min(start, _MARGIN) + side)) for start in corner)
             return x[:, :, down, across]
 
-        finished = decoder.finish(around(painted), around(features), luminance(around(sitters.large)), scale)
+        finished = decoder.finish(around(painted), around(features), around(sitters.guide), scale)
         detail, photo = self.tied(within(finished, scale)), within(around(sitters.large), 2)
         regions = resized(within(around(resized(sitters.regions, whole)), 1), self.detail_side // STRIDE)
         output = self.features(detail, FINE_LAYERS, batch.phase)

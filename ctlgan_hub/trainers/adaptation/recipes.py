@@ -9,7 +9,7 @@ from ctlgan_hub.trainers.settings import RunSettings, setting
 TRIPLET_KINDS = ("cross-domain", "positive-only", "noised", "in-domain")
 KL_KINDS = ("adain", "features")
 WINDOWS = (64, 96, 128, 160, 192, 224, 256)
-GUIDES = ("matching", "colour", "gram", "broad", "finish", "window", "start")
+GUIDES = ("matching", "colour", "gram", "broad", "finish", "window", "start", "glasses")
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class AdaptSettings(RunSettings):
     keep_tone: float = setting(1.0, "the style's default for --keep-tone in stylize")
     scene_every: int = setting(7, "every so many steps, practise on a scene, for frame=photo (0: never)")
     warp: bool = setting(True, "learn the exemplars' face shape")
+    glasses: bool = setting(False, "learn to put the exemplars' glasses on a photo, and leave the rest of it alone")
 
     def __post_init__(self) -> None:
         for flag, value, choices in (("triplet", self.triplet_kind, TRIPLET_KINDS), ("kl", self.kl_kind, KL_KINDS)):
@@ -128,6 +129,7 @@ PRESETS = {
     "ukiyo-e": replace(_LINES, triplet=4.0),
     "van-gogh": replace(_BUILT_IN, triplet=3.5),
     "woodcut": replace(_LINES, triplet=7.0, adversarial=0.7, finish=2),
+    "sunglasses": replace(_DEFAULT, glasses=True, triplet=12.0, broad=0.0, start="", scene_every=0, warp=False),
     "sketch-benchmark": replace(_LINES, triplet=2.0, finish=2, aligned=True, scene_every=0),
     "paper-sketches": replace(_PAPER, triplet=0.05, steps=5000, positive_weight=1.5),
     "paper-raphael": replace(_PAPER, triplet=0.05, steps=3000),

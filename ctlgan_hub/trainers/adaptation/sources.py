@@ -17,6 +17,7 @@ from ctlgan_hub.models.filters import resized
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.pipelines.tiles import enlarged
 from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, views
+from ctlgan_hub.trainers.adaptation.glasses import Glasses
 from ctlgan_hub.trainers.adaptation.recipes import AdaptSettings
 from ctlgan_hub.trainers.data import DataSettings, Faces
 from ctlgan_hub.trainers.harness import Progress, Run
@@ -35,7 +36,8 @@ class Sitters(NamedTuple):
     regions: Tensor
     space: Space = "z"
     background: Tensor | None = None  # for a style with a finish: where the pictures are blank
-    large: Tensor | None = None  # and the pictures at twice the size
+    large: Tensor | None = None  # the pictures at twice the size
+    guide: Tensor | None = None  # and the brightness that the finish reads, which like the codes has no added glasses
 
 
 class Batch(NamedTuple):
@@ -82,8 +84,8 @@ class Sources:
     training and in use. Without one, as in the paper, the source is what the base draws from the same latents.
     """
 
-    def __init__(self, base: Decoder, settings: AdaptSettings) -> None:
-        self.base, self.settings, self.size = base, settings, base.traits.input_size
+    def __init__(self, base: Decoder, settings: AdaptSettings, glasses: Glasses | None = None) -> None:
+        self.base, self.settings, self.size, self.glasses = base, settings, base.traits.input_size, glasses
         self.window = settings.window or self.size
         self.pool: dict[int, Batch] = {}
         self.faces: Faces | None = None
@@ -130,16 +132,17 @@ class Sources:
         if scene:
             large = as_scene(large)
         regions, background = self.parse(resized(large, self.size), scene), None
+        wanted, regions = self.glasses.put_on(large, regions) if self.glasses and not scene else (large, regions)
         if not whole:
-            large, regions = random_windows([large, regions], self.window / self.size)
+            large, wanted, regions = random_windows([large, wanted, regions], self.window / self.size)
         side = regions.shape[2] * STRIDE
         if self.settings.finish:
             background = sure_background(resized(area(regions, Region.BACKGROUND), side))
-            large = blanked(large, background)
+            large, wanted = (blanked(x, background) for x in (large, wanted))
         pictures = resized(large, side)
         level = GRAIN * torch.rand_like(pictures[:, :1, :1, :1]).square()
         z_plus, structure = encoder(pictures + level * torch.randn_like(pictures) if scene else pictures)
-        return Sitters(pictures, z_plus, structure, regions, base.space, background, large)
+        return Sitters(resized(wanted, side), z_plus, structure, regions, base.space, background, wanted, luminance(large))
 
     def artworks(self, exemplars: Sequence[Exemplar]) -> Artworks:
         return Artworks(exemplars, *views(exemplars, self.base.device, self.size))

@@ -20,6 +20,7 @@ from ctlgan_hub.pictures.tensors import contact_sheet
 from ctlgan_hub.styles.base import Base
 from ctlgan_hub.trainers.adaptation.base_fit import base_for, fit_to_base
 from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, Eyes, read_exemplars, views
+from ctlgan_hub.trainers.adaptation.glasses import Glasses
 from ctlgan_hub.trainers.adaptation.guided import GuidedObjective
 from ctlgan_hub.trainers.adaptation.paper import PaperObjective
 from ctlgan_hub.trainers.adaptation.recipes import PRESETS, AdaptSettings
@@ -50,7 +51,7 @@ class AdaptTrainer(Trainer):
         base = opened.decoder
         for model in (base, base.reader):
             model.to(run.device).requires_grad_(False)
-        self.sources = sources = Sources(base, settings)
+        self.sources = sources = Sources(base, settings, Glasses(exemplars, run.device) if settings.glasses else None)
         # The paper has a constant rate and average, and no clipping.
         self.paper_schedule = not (settings.guided or base.traits.has_structure)
         with run.autocast():
@@ -75,6 +76,8 @@ class AdaptTrainer(Trainer):
                 parameter.requires_grad_(True)
         self.average = copy.deepcopy(self.decoder).requires_grad_(False).eval()
         self.average.pair_with(base.reader)
+        if settings.glasses:
+            self.average.facts = {**self.average.facts, "glasses": True, "keep_tone": 0.0}
         if settings.warp:
             framed = [settings.aligned or x.detected for x in exemplars]
             self.average.facts = {**self.average.facts, "shape": learn_shape(art.pictures[: len(framed)][framed])}
