@@ -15,19 +15,21 @@ from ctlgan_hub.pictures.read import list_pictures
 from ctlgan_hub.pretrained import VGG16
 
 HERE = Path(__file__).resolve().parents[1]
-SHOWN = ("seconds", "steps", "gram", "likeness", "detail")
+SHOWN = ("seconds", "cpu", "steps", "gram", "likeness", "detail")
 
 
-def learn(checkout: Path, artworks: Path, flags: list[str], photos: str, count: int) -> dict[str, float]:
-    """A cold command's time, and its style's figures as this checkout paints it, with the style's own colouring."""
+def learn(checkout: Path, artworks: Path, flags: list[str], photos: str, count: int, size: int) -> dict[str, float]:
+    """A cold command's time, on the clock and in CPU seconds, and its style's figures as this checkout paints it, with the style's own colouring."""
     with tempfile.TemporaryDirectory() as style:
         command = ["adapt", "--exemplars", str(artworks), "--output", style, "--no-progress", *flags]
         start, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(checkout)}
         program = [sys.executable, "-P", "-c", "from ctlgan_hub.cli import main; main()"]
+        cpu = -sum(os.times()[2:4])
         subprocess.run([*program, *command], env=environment, check=True, capture_output=True)
         seconds, steps = time.perf_counter() - start, json.loads(Path(style, "run.json").read_text())["reached"]["step"]
-        figures = evaluate_style(style, photos, [str(artworks)], None, count, False, VGG16, keep_tone=0)[0]
-    return figures | {"seconds": seconds, "steps": steps}
+        cpu += sum(os.times()[2:4])
+        figures = evaluate_style(style, photos, [str(artworks)], None, count, False, VGG16, size=size, keep_tone=0)[0]
+    return figures | {"seconds": seconds, "cpu": cpu, "steps": steps}
 
 
 def report(name: str, figures: dict[str, float]) -> None:
@@ -40,6 +42,7 @@ if __name__ == "__main__":
     parser.add_argument("--earlier", type=Path, required=True, help="a checkout of 0.1.0")
     parser.add_argument("--photos", required=True, help="a folder of aligned faces that training never saw")
     parser.add_argument("--count", type=int, default=200, help="how many of them to use (default: 200)")
+    parser.add_argument("--size", type=int, default=1024, help="to paint them at (default: 1024)")
     parser.add_argument("--short", type=int, nargs="*", default=[], help="steps of further, shorter runs")
     given = parser.parse_args()
     rows: dict[str, list[dict[str, float]]] = {}
@@ -48,7 +51,8 @@ if __name__ == "__main__":
         runs = {"earlier": (given.earlier, ["--steps", str(60 + 70 * len(list_pictures(artworks)))])}
         runs |= {"default": (HERE, []), **{f"{x} steps": (HERE, ["--steps", str(x)]) for x in given.short}}
         for name, (checkout, flags) in runs.items():
-            rows.setdefault(name, []).append(learn(checkout.resolve(), artworks, flags, given.photos, given.count))
+            measured = learn(checkout.resolve(), artworks, flags, given.photos, given.count, given.size)
+            rows.setdefault(name, []).append(measured)
             report(f"{artworks.name}, {name}", rows[name][-1])
     for name, figures in rows.items():
         report(f"mean, {name}", {key: statistics.mean(x[key] for x in figures) for key in SHOWN})

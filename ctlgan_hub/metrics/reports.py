@@ -86,7 +86,7 @@ def evaluate_style(
         pipeline = PortraitPipeline.from_style(style, base=base)
         pairs = [pair for file in files for pair in _painted_face(pipeline, file, **controls)]
         faces, portraits = (list(column) for column in zip(*pairs, strict=True))
-        if controls.get("size") is None and pipeline.decoder.traits.lite:
+        if pipeline.decoder.traits.lite:
             large = views(read_exemplars(exemplars, aligned, USUAL_SIZE, grey=grey), torch.device("cpu"), USUAL_SIZE)[0]
             shown = pipeline(files[:DETAILED_FACES], aligned=True, keep_tone=controls.get("keep_tone")).images
             figures["detail"] = fine_detail(to_tensor(shown)) / fine_detail(large[: len(art)], valid.cpu())

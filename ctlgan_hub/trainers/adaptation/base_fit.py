@@ -45,8 +45,7 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
             raise CtlganError(f"{as_flag(name)} needs --guided")
         if name in ("kl", "train_mapping") and getattr(settings, name) and lite and settings.finish:
             raise CtlganError(f"{as_flag(name)} acts on each face's own w, which only a style with --finish 0 has")
-    starts = [name for name, facts in built_in_styles().items() if "finish_width" in facts["config"]]
-    if settings.start not in ("", "nearest", *starts):
+    if settings.start not in ("", "nearest", *(starts := built_in_styles())):
         raise CtlganError(f"--start must be nearest, '' or one of {', '.join(starts)}, not {settings.start!r}")
     changes: dict[str, Any] = {}
     for name, (has, what) in needs.items():
