@@ -25,6 +25,11 @@ def built_in_styles() -> dict[str, dict[str, Any]]:
     return {file.stem: _record(file) for file in sorted(STYLES.glob("*.json"))}
 
 
+def style_weights(name: str) -> Path:
+    """A built-in style's own, or those of the style that its record says it `paints_as`."""
+    return STYLES / f"{_record(STYLES / f'{name}.json').get('paints_as', name)}.safetensors"
+
+
 def _record(file: Path) -> dict[str, Any]:
     try:
         return {**json.loads(file.read_text(encoding="utf-8"))}

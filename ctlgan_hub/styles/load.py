@@ -23,6 +23,8 @@ from ctlgan_hub.styles.base import Base
 
 Style = str | os.PathLike[str] | Decoder
 
+_NOT_FACTS = ("config", "exemplars", "paints_as")
+
 
 def load_base(source: str | os.PathLike[str] = "") -> tuple[Encoder, Decoder]:
     """The encoder and decoder of a base that has both, not paired; the built-in one by default."""
@@ -105,9 +107,9 @@ def _built_in(name: str) -> Decoder:
     with as_model_error(pretrained.STYLES, f"cannot open the built-in style {name}, so reinstall ctlgan-hub: "):
         with torch.random.fork_rng(devices=[]):
             decoder = Decoder.from_config(base.config, **styles[name]["config"])
-        decoder.load_state_dict(base.state_dict() | read_tensors(pretrained.STYLES / f"{name}.safetensors"))
+        decoder.load_state_dict(base.state_dict() | read_tensors(pretrained.style_weights(name)))
         decoder.check_finite()
-    decoder.facts = {key: value for key, value in styles[name].items() if key not in ("config", "exemplars")}
+    decoder.facts = {key: value for key, value in styles[name].items() if key not in _NOT_FACTS}
     return decoder.eval()
 
 

@@ -14,7 +14,7 @@ GUIDES = ("matching", "colour", "gram", "broad", "finish", "window", "start", "g
 
 @dataclass(frozen=True)
 class AdaptSettings(RunSettings):
-    steps: int = setting(0, "optimiser steps (default: from 55 for one exemplar to 190 for ten)")
+    steps: int = setting(0, "optimiser steps (default: from 100 for one exemplar to 370 for ten)")
     exemplars: tuple[str, ...] = setting((), "1 to 10 artworks, or a folder of them")
     aligned: bool = setting(False, "use the exemplars as they are, without finding and aligning their faces")
     photos: tuple[str, ...] = setting((), "your own photos, or folders of them, to practise on beside sampled faces")
@@ -51,7 +51,7 @@ class AdaptSettings(RunSettings):
     finish: int = setting(4, "how many times the finish enlarges: 4, 2 (default for small exemplars) or 0 for none")
     window: int = setting(128, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
     views: int = setting(14, "windows that are cut from the exemplars at each scale, and at least one from each")
-    pool: int = setting(21, "batches that are kept in memory and used in turn (0: new ones at every step)")
+    pool: int = setting(35, "batches that are kept in memory and used in turn (0: new ones at every step)")
     start: str = setting("nearest", "a built-in style to start from, or nearest, or '' for the base")
     grey: bool = setting(False, "take the exemplars in black and white, so that yellowed paper is white")
     keep_tone: float = setting(1.0, "the style's default for --keep-tone in stylize")
@@ -75,8 +75,8 @@ class AdaptSettings(RunSettings):
         return self.momentum, 0.99
 
     def sized_for(self, exemplars: int) -> "AdaptSettings":
-        """Fill in the default budget: under a minute for one exemplar, on two cores."""
-        return replace(self, steps=self.steps or (10**9 if self.seconds else 40 + 15 * exemplars))
+        """Fill in the default budget: about a minute for one exemplar, on two cores."""
+        return replace(self, steps=self.steps or (10**9 if self.seconds else 70 + 30 * exemplars))
 
 
 _DEFAULT = AdaptSettings(batch=1, save_every=20.0)

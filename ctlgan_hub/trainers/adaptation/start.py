@@ -73,7 +73,7 @@ def warm_start(decoder: Decoder, start: str, fit: Callable[[], float]) -> str:
     """
 
     def tried(name: str) -> float:
-        decoder.load_state_dict(decoder.state_dict() | read_tensors(pretrained.STYLES / f"{name}.safetensors"))
+        decoder.load_state_dict(decoder.state_dict() | read_tensors(pretrained.style_weights(name)))
         return fit()
 
     tried(name := min(STARTS, key=tried) if start == "nearest" else start)
