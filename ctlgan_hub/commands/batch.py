@@ -12,9 +12,14 @@ from ctlgan_hub.errors import CtlganError, PictureError
 if TYPE_CHECKING:
     from PIL import Image
 
+    from ctlgan_hub.faces.sitters import FoundFace
     from ctlgan_hub.pictures.read import Source
 
 Results = Mapping[int, "Image.Image | str"]  # a photo's pictures or SVGs, by face number; a whole picture is number 1
+
+
+def by_face(faces: Sequence["FoundFace | None"], results: Sequence["Image.Image | str"]) -> Results:
+    return {face.number if face else 1: result for face, result in zip(faces, results, strict=True)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
-from ctlgan_hub.commands import bases, batch
-from ctlgan_hub.pipelines.framing import FRAMES, Framing
+from ctlgan_hub.commands import bases, batch, frames
+from ctlgan_hub.pipelines.framing import FRAMES
 
 if TYPE_CHECKING:
     from ctlgan_hub.pictures.read import Source
@@ -17,13 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--style", help="a built-in name, a saved style's folder or a Hub id (default: sketch, or --base's own decoder)"
     )
-    add(
-        "--frame", choices=FRAMES, help="head and shoulders, the aligned face, or any whole picture (default: portrait)"
-    )
-    add("--size", type=int, metavar="PX", help="the long side, up to 8192 (default: 1024; a whole photo's, up to 4096)")
-    add("--aspect", default="1:1", metavar="W:H", help="of a portrait, such as 3:4 (default: 1:1)")
-    add("--face", type=_face, metavar="N|all", help="a face's number, from 1 (default: everyone but passers-by)")
-    add("--background", metavar="COLOUR", help="transparent, or a colour such as white or '#f4ecd8' (default: painted)")
+    frames.add_arguments(parser, FRAMES, "painted")
     add(
         "--keep-tone", type=float, help="from 0, the style's colouring, to 1, the sitter's (default: 1, or the style's)"
     )
@@ -44,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(flags: argparse.Namespace) -> None:
-    framing = Framing(flags.frame, flags.size, flags.aspect, flags.face, flags.aligned)
+    framing = frames.framing(flags)
     job = batch.Job(flags, every_face=not isinstance(flags.face, int))
     from ctlgan_hub import Look, PortraitPipeline
 
@@ -55,12 +49,7 @@ def run(flags: argparse.Namespace) -> None:
         look = replace(look, blend_with=pipeline.companion(flags.blend_with))
 
     def paint(photo: "Source") -> batch.Results:
-        prepared = pipeline.prepare(photo, **vars(framing))
-        pictures = pipeline.paint(prepared, look)
-        return {face.number if face else 1: picture for face, picture in zip(prepared.faces, pictures, strict=True)}
+        prepared = pipeline.prepare(photo, **framing)
+        return batch.by_face(prepared.faces, pipeline.paint(prepared, look))
 
     job.run(paint)
-
-
-def _face(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text

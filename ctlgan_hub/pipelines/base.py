@@ -9,11 +9,11 @@ from typing import Any, Self, get_args, get_type_hints
 from diffusers.pipelines.pipeline_utils import DiffusionPipeline
 
 from ctlgan_hub.devices import best_device
-from ctlgan_hub.errors import NoFaceError, PictureError
+from ctlgan_hub.errors import PictureError
 from ctlgan_hub.hub.pull import opened
 from ctlgan_hub.hub.shareable import Shareable
 from ctlgan_hub.models.hub import HubModel
-from ctlgan_hub.pictures.read import Photo, Source
+from ctlgan_hub.pictures.read import Source
 
 
 class FacePipeline(Shareable, DiffusionPipeline):  # type: ignore[misc]
@@ -50,12 +50,6 @@ class FacePipeline(Shareable, DiffusionPipeline):  # type: ignore[misc]
 
     def write_overview(self, folder: Path) -> None:
         self.save_config(folder)
-
-
-def no_face_in(photo: Photo, another_way: str = "") -> NoFaceError:
-    return NoFaceError(
-        f"found no face in {photo.name}; {another_way}--aligned (aligned=True) takes a face crop as it is"
-    )
 
 
 def each_photo[Result](

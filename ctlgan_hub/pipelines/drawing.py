@@ -1,46 +1,53 @@
 """From a photo and a reference drawing to a portrait drawn in the reference's style."""
 
-import io
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
-import vtracer
 from diffusers.utils import BaseOutput
 from PIL import Image
 from torch import Tensor
 
-from ctlgan_hub.devices import choose_device, fast_precision
+from ctlgan_hub.devices import choose_device
 from ctlgan_hub.errors import CtlganError, ModelError, PictureError
-from ctlgan_hub.faces.exposure import lifted_if_dim
 from ctlgan_hub.faces.paper import is_blank, prepare_drawing
-from ctlgan_hub.faces.sitters import find_faces
+from ctlgan_hub.faces.sitters import FoundFace
 from ctlgan_hub.hub.cards import Card
+from ctlgan_hub.models.ctlgan.decoder import Traits
 from ctlgan_hub.models.drawing.generator import BUILT_IN, DrawingGenerator
 from ctlgan_hub.models.drawing.style_bank import StyleBank
 from ctlgan_hub.models.examples import example_faces
-from ctlgan_hub.pictures.read import Source, list_pictures, name_of, open_photo, read_picture
-from ctlgan_hub.pictures.tensors import contact_sheet, to_pictures, to_tensor
-from ctlgan_hub.pipelines.base import FacePipeline, each_photo, no_face_in
+from ctlgan_hub.pictures.paper import background_colour, on_paper
+from ctlgan_hub.pictures.read import Source, list_pictures, name_of, read_picture
+from ctlgan_hub.pictures.tensors import contact_sheet, to_bytes, to_tensor
+from ctlgan_hub.pipelines.base import FacePipeline, each_photo
+from ctlgan_hub.pipelines.framing import Frame, drawing_framing
+from ctlgan_hub.pipelines.inking import draw_view
+from ctlgan_hub.pipelines.preparing import Prepared, prepare
+from ctlgan_hub.pipelines.tiles import enlarged
+from ctlgan_hub.pipelines.views import View
+from ctlgan_hub.vectors.plot import Plot
+from ctlgan_hub.vectors.plotter import plotter_svg
+from ctlgan_hub.vectors.tracing import traced_svg
 
 Reference = Source | int | Tensor  # a drawing, a bank entry's name or number, or a code from `encode_reference`
 
 _ENTRIES_ON_CARD = 4
-_TRACE_SCALE = 3
-_TRACE_GREYS = 8
+_TRAITS = Traits(size=256, input_size=256, has_structure=True, faces=True, lite=True)  # framed as on the built-in base
 
 
 @dataclass
 class DrawingOutput(BaseOutput):
-    """`images[i]` came from the photo at position `sources[i]`. `code` is the style that they were drawn in."""
+    """As a `PortraitOutput`. `code` is the style that the images were drawn in."""
 
     images: list[Image.Image]
     sources: list[int]
     code: list[float]
     skipped: dict[int, str]
+    faces: list[FoundFace | None]
 
 
 class DrawingPipeline(FacePipeline):
@@ -90,19 +97,29 @@ class DrawingPipeline(FacePipeline):
         *,
         blend_with: Reference | None = None,
         blend: float = 0.5,
+        frame: Frame | None = None,
+        size: int | None = None,
+        aspect: str = "1:1",
+        face: int | Literal["all"] | None = None,
         aligned: bool = False,
+        background: str | None = None,
         seed: int = 0,
         skip_bad: bool = False,
     ) -> DrawingOutput:
-        """Draw each face in pictures or folders of them. `aligned` is about the photos; `seed` changes the strokes.
+        """Draw the faces in pictures or folders of them. `Framing` explains the framing, and `draw` the rest.
 
         With `skip_bad`, a photo that cannot be read or has no face is noted in the result, and raises no error.
         """
+        framing = drawing_framing(frame=frame, size=size, aspect=aspect, face=face, aligned=aligned)
+        background_colour(background)  # a bad one is refused before any work
         code = self.encode_reference(reference, blend_with, blend)
-        images, sources, skipped = each_photo(
-            list_pictures(photos), lambda photo: self.render(self.prepare(photo, aligned), code, seed), skip_bad
-        )
-        return DrawingOutput(images, sources, code.tolist(), skipped)
+
+        def draw(photo: Source) -> Iterable[tuple[Image.Image, FoundFace | None]]:
+            framed = self.frame(photo, **vars(framing))
+            return zip(self.draw(framed, code, seed, background), framed.faces, strict=True)
+
+        results, sources, skipped = each_photo(list_pictures(photos), draw, skip_bad)
+        return DrawingOutput([x for x, _ in results], sources, code.tolist(), skipped, [x for _, x in results])
 
     @torch.no_grad()
     def encode_reference(self, reference: Reference, blend_with: Reference | None = None, blend: float = 0.5) -> Tensor:
@@ -144,27 +161,36 @@ class DrawingPipeline(FacePipeline):
         drawing = prepare_drawing(picture, size=self.bank.config.resolution)
         return self.bank.features(to_tensor([drawing], self.bank.device))[0]
 
-    def prepare(self, photo: Source, aligned: bool = False) -> list[Image.Image]:
-        """Read a photo and cut out its faces, largest first."""
-        picture = open_photo(photo)
-        if not (faces := find_faces(picture, aligned)):
-            raise no_face_in(picture)
-        return [face.crop(picture, self.generator.config.resolution) for face in faces]
+    def frame(self, photo: Source, faces: Sequence[FoundFace] | None = None, **options: Any) -> Prepared:
+        """Read a photo, find its faces unless they are given, and frame them. `options` are those of `Framing`."""
+        return prepare(photo, faces, drawing_framing(**options), _TRAITS)
+
+    def draw(self, photo: Prepared, code: Tensor, seed: int = 0, background: str | None = None) -> list[Image.Image]:
+        """A drawing of each face. `seed` changes the strokes, and `background` is the paper: white unless given."""
+        paper = background_colour(background)
+        return [on_paper(self._grey(view, code, seed), paper) for [view] in photo.views]
 
     @torch.no_grad()
+    def _grey(self, view: View, code: Tensor, seed: int) -> Image.Image:
+        grey = enlarged(draw_view(view, self.generator, code, seed), view.size)
+        return Image.fromarray(to_bytes(grey)[0, :, :, 0].cpu().numpy())
+
+    def prepare(self, photo: Source, aligned: bool = False) -> list[Image.Image]:
+        """A photo's aligned faces, largest first, at the size that the generator was trained on."""
+        side = self.generator.config.resolution
+        framed = self.frame(photo, frame="face", size=side, aligned=aligned)
+        return [view.photo() for [view] in framed.views]
+
     def render(self, faces: Sequence[Image.Image], code: Tensor, seed: int = 0) -> list[Image.Image]:
-        """An RGB drawing of each aligned face."""
-        with fast_precision(code.device):
-            drawn = [self.generator(lifted_if_dim(to_tensor([x], code.device)), code[None], seed) for x in faces]
-        return [to_pictures(x.expand(-1, 3, -1, -1))[0] for x in drawn]
+        """A drawing of each aligned face, at its own size."""
+        return [self.draw(self.frame(x, size=min(x.size), aligned=True), code, seed)[0] for x in faces]
 
     @staticmethod
     def to_svg(drawing: Image.Image) -> str:
-        """Trace a drawing into filled curves, in black, white and six greys."""
-        grey = drawing.convert("L").resize([side * _TRACE_SCALE for side in drawing.size], Image.Resampling.LANCZOS)  # type: ignore[arg-type]
-        step, file = 255 / (_TRACE_GREYS - 1), io.BytesIO()
-        grey.point(lambda level: round(step * round(level / step))).convert("RGB").save(file, "PNG")
-        # By position, since vtracer 0.6.15 crashes Python 3.14 on any keyword. None is its default.
-        speckle, colour_bits, layer_difference, decimals = 4, 8, 8, 1
-        options = None, None, None, speckle, colour_bits, layer_difference, None, None, None, None, decimals
-        return vtracer.convert_raw_image_to_svg(file.getvalue(), "png", *options)
+        """Trace a drawing into filled curves on its paper: in black alone, or with up to six greys."""
+        return traced_svg(drawing)
+
+    @staticmethod
+    def to_plotter(drawing: Image.Image, **options: Any) -> str:
+        """An SVG of a drawing as the strokes of one pen, in millimetres. `options` are those of `Plot`."""
+        return plotter_svg(drawing, Plot(**options))

@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from ctlgan_hub.errors import CtlganError
 
 Frame = Literal["portrait", "face", "photo"]
 FRAMES = get_args(Frame)
+DRAWING_FRAMES = ("portrait", "face")
 USUAL_SIZE = 1024
 SMALLEST_SIZE, LARGEST_SIZE = 16, 8192
 LARGEST_OWN_SIZE = 4096  # that a whole photo keeps unless asked
@@ -56,6 +57,13 @@ class Framing:
             limits = f"from 1:{_LONGEST_ASPECT} to {_LONGEST_ASPECT}:1"
             raise CtlganError(f"aspect must be width:height, such as 3:4, {limits}, not {self.aspect!r}")
         return ratio
+
+
+def drawing_framing(**options: Any) -> Framing:
+    """A `Framing` that a drawing can have."""
+    if options.get("frame") not in (None, *DRAWING_FRAMES):
+        raise CtlganError(f"frame must be {' or '.join(DRAWING_FRAMES)} for a drawing, not {options['frame']!r}")
+    return Framing(**options)
 
 
 def _is_whole(value: object, least: int, most: int) -> bool:

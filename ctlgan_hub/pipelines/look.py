@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import torch
-from PIL import ImageColor
 from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.shapes import changes_of
 from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.pictures.paper import TRANSPARENT, Colour, background_colour
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.pipelines.reshaping import Reshaping
 
-TRANSPARENT = "transparent"
 _MOST = {"strength": 1, "shape": 2, "blend": 1, "seed": 2**63 - 1, "w_scale": 2, "keep_tone": 1, "exaggerate": 2}
 
 
@@ -51,15 +50,8 @@ class Look:
         self.background_colour  # noqa: B018 (it raises)
 
     @property
-    def background_colour(self) -> tuple[int, ...]:
-        """Red, green, blue and alpha."""
-        if self.background is None or self.background == TRANSPARENT:
-            return 255, 255, 255, 0
-        try:
-            return (*ImageColor.getrgb(self.background), 255)[:4]
-        except (ValueError, TypeError, AttributeError) as error:
-            kinds = f"{TRANSPARENT!r} or a colour, such as 'white' or '#f4ecd8'"
-            raise CtlganError(f"background must be {kinds}, not {self.background!r}") from error
+    def background_colour(self) -> Colour:
+        return background_colour(TRANSPARENT if self.background is None else self.background)
 
     def shares(self, first: Decoder) -> list[tuple[Decoder, float]]:
         """The styles to paint with, and the share of each."""

@@ -1,6 +1,5 @@
 """From photos to portraits: read, find faces and frame (`prepare`), then `encode`, then `render`."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,33 +10,21 @@ from diffusers.utils import BaseOutput
 from PIL import Image
 
 from ctlgan_hub.devices import choose_device
-from ctlgan_hub.errors import CtlganError, ModelError
-from ctlgan_hub.faces.sitters import FoundFace, choose_faces, find_faces
+from ctlgan_hub.errors import ModelError
+from ctlgan_hub.faces.sitters import FoundFace
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.encoder import Encoder
-from ctlgan_hub.pictures.read import Photo, Source, list_pictures, open_photo
-from ctlgan_hub.pipelines.base import FacePipeline, each_photo, no_face_in
+from ctlgan_hub.pictures.read import Source, list_pictures
+from ctlgan_hub.pipelines.base import FacePipeline, each_photo
 from ctlgan_hub.pipelines.codes import Code, encode_view
 from ctlgan_hub.pipelines.framing import Frame, Framing
 from ctlgan_hub.pipelines.inversion import Inversion
 from ctlgan_hub.pipelines.look import Look
+from ctlgan_hub.pipelines.preparing import Prepared, bytes_in, prepare
 from ctlgan_hub.pipelines.render import render_result
 from ctlgan_hub.pipelines.reshaping import reshaped_views
-from ctlgan_hub.pipelines.views import View, face_view, photo_views, portrait_view
+from ctlgan_hub.pipelines.views import View
 from ctlgan_hub.styles.load import Style, load_style
-
-logger = logging.getLogger(__name__)
-
-
-class Prepared(NamedTuple):
-    """For each result that a photo will give: its views, and the face that it is of, or None for a whole photo."""
-
-    views: list[list[View]]
-    faces: list[FoundFace | None]
-
-    @property
-    def nbytes(self) -> int:
-        return _nbytes(self.views)
 
 
 class Encoded(NamedTuple):
@@ -49,11 +36,7 @@ class Encoded(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return _nbytes(self.codes)
-
-
-def _nbytes(held: object) -> int:
-    return sum(map(_nbytes, held)) if isinstance(held, list | tuple) else getattr(held, "nbytes", 0)
+        return bytes_in(self.codes)
 
 
 @dataclass
@@ -160,34 +143,9 @@ class PortraitPipeline(FacePipeline):
 
     def prepare(self, photo: Source, faces: Sequence[FoundFace] | None = None, **options: Any) -> Prepared:
         """Read a photo, find its faces unless they are given, and frame them. `options` are those of `Framing`."""
-        framing, traits = Framing(**options), self.decoder.traits
-        frame, picture = self._frame(framing), open_photo(photo)
-        if faces is None:
-            faces = find_faces(picture, framing.aligned or not traits.faces)
-        if frame == "photo":
-            return Prepared([photo_views(picture, faces, framing, traits)], [None])
-        chosen = self._choose(picture, faces, framing.face or (None if frame == "portrait" else "all"))
-        view = portrait_view if frame == "portrait" and chosen[0].landmarks is not None else face_view
-        return Prepared([[view(picture, face, framing, traits)] for face in chosen], [*chosen])
-
-    def _frame(self, framing: Framing) -> Frame:
-        if self.decoder.traits.paints_scenes:
-            return "face" if framing.aligned and framing.frame != "photo" else framing.frame or "portrait"
-        if framing.frame not in (None, "face") or framing.ratio != 1:
-            raise CtlganError("this style's base paints only the square face frame: the others need a lite base")
-        return "face"
-
-    def _choose(self, picture: Photo, faces: Sequence[FoundFace], face: int | str | None) -> list[FoundFace]:
-        if not faces:
-            whole = "--frame photo (frame='photo') paints any picture, and " * self.decoder.traits.paints_scenes
-            raise no_face_in(picture, whole)
-        chosen = choose_faces(picture, faces, face)
-        if face is None and (left := [str(x.number) for x in faces if x not in chosen]):
-            which = f"face {left[0]} is" if len(left) == 1 else f"faces {', '.join(left)} are"
-            logger.warning(
-                "in %s, %s taken for a passer-by; --face all (face='all') paints everyone", picture.name, which
-            )
-        return chosen
+        traits = self.decoder.traits
+        whole = "--frame photo (frame='photo') paints any picture, and " * traits.paints_scenes
+        return prepare(photo, faces, Framing(**options), traits, whole)
 
     @torch.no_grad()
     def encode(self, photos: Sequence[Prepared]) -> list[Encoded]:

@@ -50,6 +50,10 @@ class View(NamedTuple):
         """Of the aligned frame, in the view at `size`."""
         return size[0] / math.hypot(*self.to_face[:, 0])
 
+    def photo(self) -> Image.Image:
+        """What it shows of the photo, at the result's size."""
+        return Image.fromarray(self.pixels[0].numpy()).resize(self.size)
+
 
 def face_view(picture: Picture, face: FoundFace, framing: Framing, traits: Traits) -> View:
     side = framing.size or (USUAL_SIZE if traits.paints_scenes else traits.size)

@@ -269,7 +269,7 @@ def test_the_space_is_uploaded_with_its_card_and_requirements(hub):
     files = hub.repos["ann/studio"].files()
     header = ModelCard(files["README.md"].decode()).data.to_dict()
     assert header["sdk"] == "gradio" and header["app_file"] in files and len(header["short_description"]) <= 60
-    assert {"spaces", "vtracer"} <= set(files["requirements.txt"].decode().split())
+    assert {"spaces", "contourpy"} <= set(files["requirements.txt"].decode().split())
     assert b"MIT" in files["LICENSE"] and hub.repos["ann/studio"].private
 
 

@@ -1,0 +1,88 @@
+"""The strokes with which one pen gives a drawing's lines and tones. Lengths are in pixels, or in widths of the pen."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ctlgan_hub.vectors.centre_lines import centre_lines
+from ctlgan_hub.vectors.hatching import hatching
+from ctlgan_hub.vectors.lines import Lines, outlines
+
+_SOLID = 0.65  # ink, from which a wide mark is an area to fill
+_WIDE = 1.7  # pens, from which a mark is wide
+_RIDGE = 0.035  # of ink, by which a line stands out from what is around it
+_FAINTEST = 0.15  # ink, of a line
+_CELL = 4  # pens: the side of the squares in which ink is counted
+_WORTH = 0.35  # of a stroke's ink, that the drawing must have there for it to be drawn
+_SHADE = 1.5  # pens: the blur that turns marks into a tone
+_SHORTEST_SHADE = 4  # pens
+_TOLERANCE = 0.12  # pens
+
+
+class Strokes(NamedTuple):
+    """
+    Attributes:
+        lines: The outlines of dark areas, and then centre lines, the boldest first.
+        solid: 1 where the pen fills those outlines.
+        shade: The tone that the lines leave to be hatched elsewhere.
+    """
+
+    lines: list[np.ndarray]
+    solid: np.ndarray
+    shade: np.ndarray
+    pen: float
+
+    @classmethod
+    def of(cls, ink: np.ndarray, pen: float) -> "Strokes":
+        """`ink` runs from 0, paper, to 1."""
+        soft = ndimage.gaussian_filter(ink, pen / 4)
+        depth = _depth_in_areas(soft, pen)
+        areas = depth > 0
+        borders = outlines(depth, pen / 2)
+        around = ndimage.gaussian_filter(ink, pen)
+        marks = ((soft - around > _RIDGE) & (soft > _FAINTEST) | (soft > _SOLID)) & (depth < pen / 2)
+        middles = _worth_drawing(centre_lines(marks, 1.5 * pen), ink * ~areas, pen)
+        lines = [line for x in (borders, middles) for line in x.smoothed(4).simplified(_TOLERANCE * pen)[0].each()]
+        missing = ndimage.gaussian_filter((ink - _drawn(middles, ink.shape, pen)) * ~areas, _SHADE * pen)
+        return cls(lines, (depth > 0.8 * pen).astype(np.float32), missing * ~areas, pen)
+
+    def hatched(self, spacing: float) -> list[np.ndarray]:
+        """The hatching, with its rules `spacing` pens apart in black."""
+        step = spacing * self.pen
+        solid = hatching(self.solid, step, self.pen / 2)
+        return [*solid.each(), *hatching(self.shade, step, _SHORTEST_SHADE * self.pen).each()]
+
+
+def _depth_in_areas(ink: np.ndarray, pen: float) -> np.ndarray:
+    """Pixels from the edge, inside the dark parts that are too wide for one stroke, and 0 elsewhere."""
+    depth = (ndimage.distance_transform_edt(np.pad(ink > _SOLID, 1))[1:-1, 1:-1] - 0.5).clip(0)
+    cores = depth >= _WIDE * pen / 2 - 0.5
+    if not cores.any():
+        return np.zeros_like(depth)
+    return depth * (ndimage.distance_transform_edt(~cores) <= _WIDE * pen / 2 + 0.5)
+
+
+def _worth_drawing(lines: Lines, ink: np.ndarray, pen: float) -> Lines:
+    """The boldest first, while the drawing has ink left for them. A wide pen would turn fine, close lines black."""
+    side = max(round(_CELL * pen), 1)
+    columns, rows = lines.points.astype(int).T
+    left = (ndimage.uniform_filter(ink, side + side // 2)[side // 2 :: side, side // 2 :: side]).astype(float)
+    cells = np.ravel_multi_index((rows // side, columns // side), left.shape, "clip")
+    left, counts = left.ravel(), np.diff(lines.bounds)
+    boldness = lines.sums(ndimage.gaussian_filter(ink, pen / 3)[rows, columns]) / counts
+    costs = (lines.lengths() + pen / 2) * pen / counts / side**2  # of each point, as a share of its cell
+    kept, each = [], lines.each()
+    for line in np.argsort(-boldness * np.minimum(counts / pen, 6) ** 0.25, kind="stable").tolist():
+        own = cells[lines.bounds[line] : lines.bounds[line + 1]]
+        if left[own].mean() >= _WORTH * costs[line] * min(len(own), side):
+            np.subtract.at(left, own, costs[line])
+            kept.append(each[line])
+    return Lines.of(kept)
+
+
+def _drawn(lines: Lines, shape: tuple[int, ...], pen: float) -> np.ndarray:
+    """The ink that lines of neighbouring pixels leave."""
+    missed = np.ones(shape, bool)
+    missed[tuple(lines.points.astype(int).T[::-1])] = False
+    return (pen / 2 + 0.5 - ndimage.distance_transform_edt(missed)).clip(0, 1) * (not missed.all())
