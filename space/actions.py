@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Any, TypedDict
 
+from PIL import Image
+
 from ctlgan_hub import read_picture
+from ctlgan_hub.vectors.plot import Plot
 from space import disk, limits
 from space.services import Services
 from space.state import REFERENCE, State
@@ -68,15 +71,21 @@ class Actions:
         return {"download": file_name(state.photo, "every-style", face=state.face), "tiles": [photo, *tiles]}
 
     def _drawing(self) -> str:
-        return self._view().drawing(self._state.entry, self._state.blend_entry).picture()
+        return self._view().full_drawing().picture()
 
     def download_drawing(self) -> Reply:
         return _offer(self._drawing())
 
-    def download_svg(self) -> Reply:
+    def _svg(self, ending: str, plot: Plot | None = None) -> Reply:
         png = Path(self._drawing())
-        with limits.turn(limits.painters):
-            return _offer(disk.save(self._app.drawer.trace(read_picture(png)), f"{png.stem}.svg"))
+        with limits.turn(limits.full_painters), Image.open(png) as drawing:
+            return _offer(disk.save(self._app.drawer.svg(drawing, plot), png.stem + ending))
+
+    def download_svg(self) -> Reply:
+        return self._svg(".svg")
+
+    def download_plot(self) -> Reply:
+        return self._svg("-plotter.svg", Plot(self._state.paper, self._state.pen, self._state.margin))
 
     def teach(self) -> Reply:
         self._app.lessons.start(self._visitor, self._state)

@@ -11,7 +11,8 @@ import gradio as gr
 from PIL import Image
 
 from ctlgan_hub import CtlganError, NoFaceError, list_exemplars
-from ctlgan_hub.pipelines.framing import Framing
+from ctlgan_hub.pipelines.framing import Framing, drawing_framing
+from ctlgan_hub.vectors.plot import Plot
 from space import disk, limits, painter
 from space.artworks import crop, read_artwork
 from space.painter import Found, Pair, Style
@@ -93,15 +94,30 @@ class Endpoints:
         svg: bool = True,
         blend_entry: str = "",
         blend: float = 0.5,
+        frame: Any = None,
+        size: int | None = None,
+        aspect: str = "1:1",
+        face: int = 1,
+        background: str | None = None,
+        plotter: bool = False,
+        paper: str = Plot.paper,
+        pen: float = Plot.pen,
+        margin: float = Plot.margin,
+        max_length: float | None = None,
     ) -> tuple[str, str | None, list[float]]:
-        """Draw a photo's largest face like the reference or, without one, a bank entry: a PNG, an SVG and the code."""
-        with _serving(request, limits.painters) as visitor:
-            drawer = self.app.drawer
+        """Draw one face like the reference or a bank entry: a PNG, an SVG (for a pen, with `plotter`) and the code."""
+        with _serving(request, limits.full_painters) as visitor:
+            asked, drawer = Controls(frame=frame, size=size, background=background, blend=blend), self.app.drawer
+            if not isinstance(face, int):
+                raise CtlganError(f"face must be a face's number, from 1, not {face!r}")
+            framing = drawing_framing(frame=asked.frame, size=asked.size, aspect=aspect, face=face)
+            plot = Plot(paper, pen, margin, max_length) if plotter else None
             like = reference or drawer.entry_number(entry or 0)
             second = drawer.entry_number(blend_entry) if blend_entry else None
-            pair, code = drawer.draw(visitor, photo, 1, like, second, Controls(blend=blend).blend)
-            traced = disk.save(drawer.trace(pair.after), file_name(photo, "drawing", ".svg")) if svg else None
-            return disk.save(pair.after, file_name(photo, "drawing")), traced, code
+            (_, drawing), code = drawer.draw(visitor, photo, framing, asked.background, like, second, asked.blend)
+            name = file_name(photo, "drawing", "-plotter.svg" if plot else ".svg", face)
+            curves = disk.save(drawer.svg(drawing, plot), name) if svg or plot else None
+            return disk.save(drawing, file_name(photo, "drawing", face=face)), curves, code
 
     def crops(self, request: gr.Request, artworks: list[str] | None) -> list[tuple[Image.Image, str | None]]:
         """Show how each artwork is cropped for training."""
@@ -186,7 +202,8 @@ def add_endpoints(app: Services) -> None:
 
         stylize = [file, *given(app.styles.first, "", usual.strength, usual.keep_colours, usual.shape, "", usual.blend)]
         stylize += [gr.Number(None), *given(usual.aspect, "", ""), gr.Number(None), gr.Number(None)]
-        draw = [file, gr.File(), *given("0", True, "", usual.blend)]
+        draw = [file, gr.File(), *given("0", True, "", usual.blend, ""), gr.Number(None)]
+        draw += [*given(usual.aspect, 1, "", False, Plot.paper, Plot.pen, Plot.margin), gr.Number(None)]
         teach = [files, file, *given("my-style", limits.USUAL_LESSON)]
         painting = [
             (calls.stylize, stylize, gallery),

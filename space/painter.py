@@ -11,6 +11,8 @@ from ctlgan_hub import Decoder, DrawingPipeline, Inversion, Look, NoFaceError, P
 from ctlgan_hub.faces.sitters import FoundFace, choose_faces
 from ctlgan_hub.pipelines.framing import Framing
 from ctlgan_hub.pipelines.portrait import Encoded
+from ctlgan_hub.pipelines.preparing import Prepared
+from ctlgan_hub.vectors.plot import Plot
 from space import limits
 from space.disk import needed
 from space.memory import Memory
@@ -81,7 +83,8 @@ class Found(NamedTuple):
 
 
 _found = Memory[Found](limits.CROP_BYTES, limits.PHOTOS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
-_encoded = Memory[Encoded](limits.PHOTO_BYTES, limits.FRAMINGS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
+# An `Encoded` to paint from, or a `Prepared` to draw from.
+_encoded = Memory[Any](limits.PHOTO_BYTES, limits.FRAMINGS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
 _codes: Memory[Any] = Memory(limits.RECORDS, limits.PHOTOS_EACH, limits.KEEP_PHOTOS)
 
 
@@ -126,7 +129,7 @@ def _drawing_pipeline(device: str) -> DrawingPipeline:
 
 
 class Drawer:
-    """Draws faces. `style` cuts them out, so that painting and drawing share that work."""
+    """Draws faces. `style` finds them, so that painting and drawing share that work."""
 
     def __init__(self, style: Style, device: str) -> None:
         self._style, self._pipeline = style, _drawing_pipeline(device)
@@ -139,13 +142,29 @@ class Drawer:
         return _codes.recall(visitor, needed(like), lambda: self._pipeline.encode_reference(like))
 
     def draw(
-        self, visitor: str, photo: str, face: int, like: str | int, second: str | int | None = None, blend: float = 0.5
+        self,
+        visitor: str,
+        photo: str,
+        framing: Framing,
+        background: str | None,
+        like: str | int,
+        second: str | int | None = None,
+        blend: float = 0.5,
     ) -> tuple[Pair, list[float]]:
-        """The drawing of the face numbered `face` (from 1), and the code that it was drawn with."""
+        """The drawing of the one face that `framing` names, and the code that it was drawn with."""
+
+        def frame() -> Prepared:
+            if not (faces := find(visitor, photo, self._style).faces):
+                raise NoFaceError(NO_FACE)
+            return self._pipeline.frame(photo, faces, **vars(framing))
+
         other = None if second is None else self.code(visitor, second)
         code = self._pipeline.encode_reference(self.code(visitor, like), other, blend)
-        crop = find(visitor, photo, self._style).crop(face)
-        return Pair(crop, self._pipeline.render([crop], code)[0]), code.tolist()
+        framed = _encoded.recall(visitor, (needed(photo), framing, "drawing"), frame)
+        [drawing] = self._pipeline.draw(framed, code, background=background)
+        return Pair(framed.views[0][0].photo(), drawing), code.tolist()
 
-    def trace(self, drawing: Image.Image) -> bytes:
-        return self._pipeline.to_svg(drawing).encode()
+    def svg(self, drawing: Image.Image, plot: Plot | None = None) -> bytes:
+        """Traced or, with a `plot`, as a pen's strokes."""
+        pipeline = self._pipeline
+        return (pipeline.to_plotter(drawing, **vars(plot)) if plot else pipeline.to_svg(drawing)).encode()

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from ctlgan_hub.pipelines.framing import SMALLEST_SIZE, Frame
+from ctlgan_hub.pipelines.framing import SMALLEST_SIZE, USUAL_SIZE, Frame
+from ctlgan_hub.vectors.plot import Plot
 from space import disk, limits
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -58,6 +59,13 @@ class State(Controls, Teaching):
     entry: Text = ""
     blend_entry: Text = ""
     entry_share: Share = 0.5
+    drawing_frame: Literal["portrait", "face"] = "portrait"
+    drawing_size: Size = USUAL_SIZE
+    drawing_aspect: Text = "1:1"
+    drawing_background: Annotated[Text | None, _BLANK_IS_NONE] = None
+    paper: Text = Plot.paper
+    pen: float = Plot.pen
+    margin: float = Plot.margin
 
     notes: dict[Text, tuple[Literal["error", "done"], str]] = {}  # each stays until something in its place changes
 

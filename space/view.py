@@ -2,7 +2,7 @@
 
 Each picture is kept under the inputs that it was made from, so a page can show only what belongs to its state.
 A render shows what is ready and makes more while its time lasts. The browser asks again until nothing is missing.
-The full portrait is made last, and only by a render that is asked to, so that small pictures never wait for it.
+The full result is made last, and only by a render that is asked to, so that small pictures never wait for it.
 """
 
 import time
@@ -19,9 +19,10 @@ from PIL import Image
 
 from ctlgan_hub import MOST_EXEMPLARS, CtlganError, read_picture
 from ctlgan_hub.pipelines.framing import USUAL_SIZE, Framing
+from ctlgan_hub.vectors.plot import PAPERS, Plot
 from space import artworks, disk, limits, painter
 from space.memory import Memory
-from space.painter import SMALL, Style
+from space.painter import SMALL, Pair, Style
 from space.services import Services
 from space.state import REFERENCE, Controls, State
 from space.words import file_name, sentence
@@ -30,6 +31,8 @@ PAGE = Path(__file__).with_name("page")
 SHOWN = 1024  # the page shows a larger result at this side
 SIZES = {512: "", USUAL_SIZE: "", 2048: "", 3508: " (A4 print)", limits.SIZE: ""}
 ASPECTS = {"1:1": "Square", "4:5": "4:5", "3:4": "3:4", "210:297": "A4", "2:3": "2:3", "9:16": "9:16", "3:2": "3:2"}
+PENS = (0.2, 0.3, 0.4, 0.5, 0.7, 1.0)  # millimetres
+MARGINS = (0.0, 5.0, 10.0, 15.0, 20.0, 30.0)
 NO_SITTER = "No face was found. Whole photo paints any picture, pets and landscapes too."
 _templates = Environment(loader=FileSystemLoader(PAGE), autoescape=True, undefined=StrictUndefined)
 
@@ -63,6 +66,19 @@ def _small(picture: Image.Image, side: int = SMALL) -> str:
     return disk.save(picture, "small.jpg")
 
 
+def _shown(pair: Pair, name: str) -> tuple[str, str, str]:
+    """Before and after as the page shows them, and the file to download."""
+    shown = file = disk.save(pair.after, name)
+    if max(pair.after.size) > SHOWN:
+        (smaller := pair.after.copy()).thumbnail((SHOWN, SHOWN))
+        shown = disk.save(smaller, "after.png")
+    return _small(pair.before, SHOWN), shown, file
+
+
+def _size_names(chosen: int) -> dict[int, str]:
+    return {size: f"{size} px{SIZES.get(size, '')}" for size in sorted({*SIZES, chosen})}
+
+
 def _attempt(make: Callable[[], Result]) -> Result:
     try:
         return make()
@@ -72,7 +88,7 @@ def _attempt(make: Callable[[], Result]) -> Result:
 
 class View:
     def __init__(self, app: Services, state: State, seconds: float, full: bool = False) -> None:
-        """`seconds` is how long it may go on starting pictures, and `full` whether the full portrait is one of them."""
+        """`seconds` is how long it may go on starting pictures, and `full` whether the full result is one of them."""
         self.app, self.state, self._deadline, self._full = app, state, time.monotonic() + seconds, full
         self.missing: set[str] = set()  # "small" and "full"
         self.lesson = app.lessons.latest(state.visitor)
@@ -103,6 +119,10 @@ class View:
         state.size = None if state.size == USUAL_SIZE and state.frame != "photo" else state.size
         if not self.traits.paints_scenes:
             state.frame, state.size = "face", None
+        state.drawing_aspect = state.drawing_aspect if state.drawing_aspect in ASPECTS else "1:1"
+        state.paper = state.paper if state.paper in PAPERS else Plot.paper
+        state.pen = state.pen if state.pen in PENS else Plot.pen
+        state.margin = state.margin if state.margin in MARGINS else Plot.margin
         state.entry = state.entry if state.entry in self.entries else self.entries[0]
         state.blend_entry = state.blend_entry if state.blend_entry in set(self.entries) - {state.entry} else ""
 
@@ -119,6 +139,10 @@ class View:
             examples={name: str(disk.ARTWORKS / f"{name}.jpg") for name in artworks.CREDITS},
             credits=artworks.CREDITS,
             aspects=ASPECTS,
+            drawing_sizes=_size_names(self.state.drawing_size),
+            papers={name: name.capitalize() for name in PAPERS},
+            pens={f"{x:g}": f"{x:g} mm" for x in PENS},
+            margins={f"{x:g}": f"{x:g} mm" for x in MARGINS},
             most_artworks=MOST_EXEMPLARS,
         )
 
@@ -168,8 +192,7 @@ class View:
     @property
     def sizes(self) -> dict[int | str, str]:
         """The menu, in which "" is the frame's default."""
-        offered = sorted({*SIZES, self.state.size or USUAL_SIZE})
-        names = {size: f"{size} px{SIZES.get(size, '')}" for size in offered}
+        names = _size_names(self.state.size or USUAL_SIZE)
         if self.state.frame == "photo":
             return dict([("", "The photo's own"), *names.items()])
         return {"" if size == USUAL_SIZE else size: name for size, name in names.items()}
@@ -197,13 +220,9 @@ class View:
 
         def make() -> Result:
             look = self.app.look(state.visitor, controls)
-            before, after = painter.compare(state.visitor, state.photo, self.styles[state.style], framing, look)
-            name, fact = file_name(state.photo, "-".join(names), face=face or 1), (*after.size, after.mode)
-            shown = file = disk.save(after, name)
-            if max(after.size) > SHOWN:
-                after.thumbnail((SHOWN, SHOWN))
-                shown = disk.save(after, "after.png")
-            return Result((_small(before, SHOWN), shown, file), fact)
+            pair = painter.compare(state.visitor, state.photo, self.styles[state.style], framing, look)
+            name = file_name(state.photo, "-".join(names), face=face or 1)
+            return Result(_shown(pair, name), (*pair.after.size, pair.after.mode))
 
         chosen = controls.model_dump_json(exclude={"frame", "size", "aspect"})
         return self._of_face((*(self.styles[x].key for x in names), framing, chosen), make, full)
@@ -243,15 +262,34 @@ class View:
     def entries(self) -> list[str]:
         return self.app.drawer.entries + [REFERENCE] * bool(self.state.reference)
 
-    def drawing(self, entry: str, second: str = "") -> Result:
-        """Before and after, and the style's code."""
-        state, drawer, names = self.state, self.app.drawer, [x for x in (entry, second) if x]
-        like = [state.reference if name == REFERENCE else drawer.entry_number(name) for name in names]
-        blend = (like[1], state.entry_share) if second else ()
+    def drawing(self) -> Result:
+        """The full drawing or, until that is ready, a quick small one."""
+        full = self.full_drawing()
+        if not full.pending or self.state.drawing_size <= SMALL:
+            return full
+        return replace(quick := self._chosen_drawing(SMALL, full=False), rough=bool(quick.files))
+
+    def full_drawing(self) -> Result:
+        return self._chosen_drawing(self.state.drawing_size, full=True)
+
+    def entry_tile(self, entry: str) -> Result:
+        return self._drawing([entry], Framing("face", SMALL, face=self.state.face))
+
+    def _chosen_drawing(self, size: int, full: bool) -> Result:
+        state = self.state
+        aspect = state.drawing_aspect if state.drawing_frame == "portrait" else "1:1"
+        framing = Framing(state.drawing_frame, size, aspect, state.face)
+        return self._drawing([x for x in (state.entry, state.blend_entry) if x], framing, state.drawing_background, full)
+
+    def _drawing(self, names: list[str], framing: Framing, background: str | None = None, full: bool = False) -> Result:
+        """As `_portrait`, in one entry or a blend of two. The fact ends with the style's code."""
+        state, drawer = self.state, self.app.drawer
+        first, *second = (state.reference if name == REFERENCE else drawer.entry_number(name) for name in names)
+        blend = (second[0], state.entry_share) if second else ()
 
         def make() -> Result:
-            (before, after), code = drawer.draw(state.visitor, state.photo, state.face, like[0], *blend)
+            pair, code = drawer.draw(state.visitor, state.photo, framing, background, first, *blend)
             name = file_name(state.photo, "-".join(names), face=state.face)
-            return Result((disk.save(before, "before.jpg"), disk.save(after, name)), code)
+            return Result(_shown(pair, name), (*pair.after.size, pair.after.mode, code))
 
-        return self._of_face(("drawing", like[0], blend), make)
+        return self._of_face(("drawing", first, blend, framing, background), make, full)

@@ -1,5 +1,7 @@
 """A drawing as an SVG for a pen plotter: strokes of one pen, in millimetres, in the order to draw them."""
 
+from itertools import groupby
+
 import numpy as np
 from PIL import Image
 
@@ -22,7 +24,7 @@ def plotter_svg(drawing: Image.Image, plot: Plot) -> str:
     room = sheet - 2 * plot.margin - plot.pen  # for the pen's centre
     size = np.array(drawing.size) * (room / drawing.size).min()
     pixel = max(plot.pen / _PEN_PIXELS, (size.prod() / _MOST_PIXELS) ** 0.5)  # in millimetres
-    width, height = np.maximum(size // pixel, 1).astype(int).tolist()
+    width, height = np.maximum(size // pixel, 2).astype(int).tolist()
     grey = off_paper(drawing)[0].resize((width, height), Image.Resampling.LANCZOS)
     strokes = Strokes.of(1 - np.asarray(grey, np.float32) / 255, plot.pen / pixel)
     corner = (sheet - pixel * np.array([width - 1, height - 1])) / 2
@@ -56,10 +58,7 @@ def _within(most: float, strokes: Strokes) -> list[np.ndarray]:
 
 
 def _path(points: np.ndarray) -> str:
-    places = [*dict.fromkeys([])]
-    for x, y in points.round(2).tolist():
-        if not places or places[-1] != (x, y):
-            places.append((x, y))
+    places = [place for place, _ in groupby(map(tuple, points.round(2).tolist()))]
     if len(places) == 1:
         places.append((places[0][0] + _DOT, places[0][1]))
     return f'<path d="M{" ".join(f"{x:g},{y:g}" for x, y in places)}"/>'

@@ -7,12 +7,16 @@ from scipy import ndimage
 
 from ctlgan_hub.vectors.centre_lines import centre_lines
 from ctlgan_hub.vectors.hatching import hatching
+from ctlgan_hub.vectors.joining import joined
 from ctlgan_hub.vectors.lines import Lines, outlines
 
 _SOLID = 0.65  # ink, from which a wide mark is an area to fill
 _WIDE = 1.7  # pens, from which a mark is wide
 _RIDGE = 0.035  # of ink, by which a line stands out from what is around it
 _FAINTEST = 0.15  # ink, of a line
+_COMB = 1.0  # pens, each way
+_GAP = 2.5  # pens, in a line that is drawn as one
+_GRAIN = 0.3  # a mark is grain if its contrast times its length in pens is less
 _CELL = 4  # pens: the side of the squares in which ink is counted
 _WORTH = 0.35  # of a stroke's ink, that the drawing must have there for it to be drawn
 _SHADE = 1.5  # pens: the blur that turns marks into a tone
@@ -36,13 +40,14 @@ class Strokes(NamedTuple):
     @classmethod
     def of(cls, ink: np.ndarray, pen: float) -> "Strokes":
         """`ink` runs from 0, paper, to 1."""
-        soft = ndimage.gaussian_filter(ink, pen / 4)
+        soft = _combed(ndimage.gaussian_filter(ink, pen / 5), pen)
         depth = _depth_in_areas(soft, pen)
         areas = depth > 0
         borders = outlines(depth, pen / 2)
-        around = ndimage.gaussian_filter(ink, pen)
+        around = ndimage.gaussian_filter(ink, 1.3 * pen)
         marks = ((soft - around > _RIDGE) & (soft > _FAINTEST) | (soft > _SOLID)) & (depth < pen / 2)
-        middles = _worth_drawing(centre_lines(marks, 1.5 * pen), ink * ~areas, pen)
+        middles = joined(centre_lines(marks, 1.5 * pen), _GAP * pen)
+        middles = _worth_drawing(middles, ink * ~areas, soft - around, pen)
         lines = [line for x in (borders, middles) for line in x.smoothed(4).simplified(_TOLERANCE * pen)[0].each()]
         missing = ndimage.gaussian_filter((ink - _drawn(middles, ink.shape, pen)) * ~areas, _SHADE * pen)
         return cls(lines, (depth > 0.8 * pen).astype(np.float32), missing * ~areas, pen)
@@ -54,6 +59,18 @@ class Strokes(NamedTuple):
         return [*solid.each(), *hatching(self.shade, step, _SHORTEST_SHADE * self.pen).each()]
 
 
+def _combed(ink: np.ndarray, pen: float) -> np.ndarray:
+    """Blurred along its strokes, as far as they run one way, which mends them and evens out grain."""
+    down, across = np.gradient(ink)
+    small = (x[::2, ::2] for x in (across**2 - down**2, 2 * across * down, across**2 + down**2))
+    cosine, sine, energy = (ndimage.gaussian_filter(x, pen) for x in small)
+    step = 1j * np.sqrt((cosine + 1j * sine) / (energy + 1e-9)) * _COMB * pen
+    step = step.repeat(2, 0).repeat(2, 1)[: ink.shape[0], : ink.shape[1]]
+    places, step = np.indices(ink.shape, np.float32), np.stack([step.imag, step.real])
+    shifted = (ndimage.map_coordinates(ink, places + x * step, order=1, mode="nearest") for x in (-1, -0.5, 0.5, 1))
+    return sum(shifted, ink) / 5
+
+
 def _depth_in_areas(ink: np.ndarray, pen: float) -> np.ndarray:
     """Pixels from the edge, inside the dark parts that are too wide for one stroke, and 0 elsewhere."""
     depth = (ndimage.distance_transform_edt(np.pad(ink > _SOLID, 1))[1:-1, 1:-1] - 0.5).clip(0)
@@ -63,17 +80,18 @@ def _depth_in_areas(ink: np.ndarray, pen: float) -> np.ndarray:
     return depth * (ndimage.distance_transform_edt(~cores) <= _WIDE * pen / 2 + 0.5)
 
 
-def _worth_drawing(lines: Lines, ink: np.ndarray, pen: float) -> Lines:
+def _worth_drawing(lines: Lines, ink: np.ndarray, contrast: np.ndarray, pen: float) -> Lines:
     """The boldest first, while the drawing has ink left for them. A wide pen would turn fine, close lines black."""
     side = max(round(_CELL * pen), 1)
     columns, rows = lines.points.astype(int).T
     left = (ndimage.uniform_filter(ink, side + side // 2)[side // 2 :: side, side // 2 :: side]).astype(float)
     cells = np.ravel_multi_index((rows // side, columns // side), left.shape, "clip")
     left, counts = left.ravel(), np.diff(lines.bounds)
-    boldness = lines.sums(ndimage.gaussian_filter(ink, pen / 3)[rows, columns]) / counts
+    lengths = lines.lengths() / pen + 1
+    boldness = lines.sums(contrast[rows, columns]) / counts * np.minimum(lengths, 12)
     costs = (lines.lengths() + pen / 2) * pen / counts / side**2  # of each point, as a share of its cell
     kept, each = [], lines.each()
-    for line in np.argsort(-boldness * np.minimum(counts / pen, 6) ** 0.25, kind="stable").tolist():
+    for line in np.argsort(-boldness, kind="stable")[: (boldness > _GRAIN).sum()].tolist():
         own = cells[lines.bounds[line] : lines.bounds[line + 1]]
         if left[own].mean() >= _WORTH * costs[line] * min(len(own), side):
             np.subtract.at(left, own, costs[line])

@@ -146,12 +146,30 @@ def test_drawing_gives_a_png_an_svg_and_the_code(client):
     pipe = DrawingPipeline.from_pretrained()
     png, svg, code = client.predict(handle_file(PHOTO), entry=3, api_name="/draw")
     assert pixels(png) == pixels(pipe(PHOTO, 3).images[0]) and code[3] == pytest.approx(1, abs=1e-4)
-    assert len(ElementTree.parse(svg).getroot()) > 10
+    assert ElementTree.parse(svg).getroot().get("width") == "1024"
     again, untraced, _ = client.predict(handle_file(ARTWORK), handle_file(png), svg=False, api_name="/draw")
     assert untraced is None
     mixed = client.predict(handle_file(PHOTO), None, "woodcut", False, 0, 0.25, api_name="/draw")[0]
     assert pixels(mixed) == pixels(pipe(PHOTO, 6, blend_with=0, blend=0.25).images[0])
     assert pixels(again) == pixels(pipe(ARTWORK, png).images[0])
+
+
+def test_drawing_takes_the_framing_and_the_plotters_options(client):
+    pipe, plot = DrawingPipeline.from_pretrained(), {"paper": "a6", "pen": 0.8, "margin": 5, "max_length": 2}
+    options = {"size": 300, "aspect": "3:4", "face": 1, "background": "#f4ecd8"}
+    png, svg, _ = client.predict(handle_file(PHOTO), **options, plotter=True, **plot, api_name="/draw")
+    [wanted] = pipe(PHOTO, **options).images
+    assert pixels(png) == pixels(wanted) and Path(svg).read_text() == pipe.to_plotter(wanted, **plot)
+    for bad, sentence in [
+        ({"size": 5000}, "size: .* 4096"),
+        ({"frame": "photo"}, "portrait or face"),
+        ({"face": 2}, "no face 2"),
+        ({"face": None}, "a face's number"),
+        ({"background": "dusk"}, "Background must be"),
+        ({"plotter": True, "pen": 0}, "pen=.* from 0.1"),
+    ]:
+        with pytest.raises(AppError, match=sentence):
+            client.predict(handle_file(PHOTO), **bad, api_name="/draw")
 
 
 def test_bad_input_gets_a_sentence_without_the_servers_paths(client, tmp_path):

@@ -23,6 +23,7 @@ PHOTO, OTHER = disk.EXAMPLES / "astronaut.jpg", disk.EXAMPLES / "grace_hopper.jp
 ARTWORK = disk.ARTWORKS / "vermeer.jpg"
 PORTRAIT, LESSON, DRAWING = (f"#{name} .after" for name in ("portrait", "lesson", "drawing"))
 QUICKEST = {"frame": "face", "size": 256}
+QUICKEST_PAGE = QUICKEST | {f"drawing_{name}": value for name, value in QUICKEST.items()}
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 painting, drawing = cache(PortraitPipeline.from_style), cache(DrawingPipeline.from_pretrained)
@@ -34,7 +35,7 @@ def painted(photo, style="sketch", **controls):
 
 
 def drawn(photo, reference=0, face=1, **controls):
-    return drawing()(photo, reference, **controls).images[face - 1]
+    return drawing()(photo, reference, face=face, **QUICKEST | controls).images[0]
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +59,7 @@ def arrive(browser, profile, served, tmp_path, caplog):
     """Each call is a new visitor. No page may ask another address for anything, and neither side may log an error."""
     pages, faults = [], []
 
-    def open_page(stored=QUICKEST, **options):
+    def open_page(stored=QUICKEST_PAGE, **options):
         pages.append(page := browser.new_page(**options) if options else profile.new_page())
         start = f"sessionStorage.seen = 1, localStorage['ctlgan-studio'] = '{json.dumps({'notes': {}} | stored)}'"
         page.add_init_script(f"if (location.port && !sessionStorage.seen) {start}")
@@ -248,6 +249,20 @@ def test_a_reference_and_at_once_a_photo_give_the_new_persons_png_and_svg(me, mo
     assert svg.name == "grace-hopper-reference.svg" and svg.read_text() == drawing().to_svg(wanted)
     assert not difference(Image.open(me.download("Download PNG")), wanted)
     me.sees(DRAWING, wanted)
+
+
+def test_draw_has_the_framing_of_portraits_and_a_download_for_a_plotter(me):
+    me.choose(tab="draw", drawing_frame="portrait", drawing_background="transparent")
+    me.find("#plotter summary").click()
+    for name, value in {"drawing_size": "512", "drawing_aspect": "3:4", "paper": "a5", "pen": "1"}.items():
+        me.find(f"[name={name}]").select_option(value)
+    wanted = drawn(PHOTO, frame="portrait", size=512, aspect="3:4", background="transparent")
+    assert Image.open(me.download("Download PNG")).tobytes() == wanted.tobytes()
+    assert me.download("Download SVG").read_text() == drawing().to_svg(wanted)
+    plot = me.download("Download plotter SVG")
+    assert plot.name == "astronaut-ink-line-plotter.svg"
+    assert plot.read_text() == drawing().to_plotter(wanted, paper="a5", pen=1)
+    expect(me.find("[name=pen]")).to_have_value("1")
 
 
 def test_each_of_a_visitors_styles_can_be_downloaded_pushed_and_deleted(me, hub, lessons_asked, tmp_path):
