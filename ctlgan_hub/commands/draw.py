@@ -50,8 +50,9 @@ def run(flags: argparse.Namespace) -> None:
     from ctlgan_hub.pictures.read import read_picture
 
     framing, plot = frames.framing(flags), _plot(flags)
-    if not 0 <= flags.blend <= 1:
-        raise CtlganError(f"--blend must be from 0 to 1, not {flags.blend}")
+    for flag, value, most in (("--blend", flags.blend, 1), ("--seed", flags.seed, 2**63 - 1)):
+        if not 0 <= value <= most:
+            raise CtlganError(f"{flag} must be from 0 to {most}, not {value}")
     for drawing in (flags.reference, flags.blend_with):
         if isinstance(drawing, str):
             read_picture(drawing)  # a bad file is refused before torch is imported

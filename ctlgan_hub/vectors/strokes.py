@@ -11,6 +11,8 @@ from ctlgan_hub.vectors.joining import joined
 from ctlgan_hub.vectors.lines import Lines, outlines
 
 _SOLID = 0.65  # ink, from which a wide mark is an area to fill
+_SPOT = 14  # pens: anything smaller, such as a pupil, is solid if it is nearly the darkest that there is
+_PALEST_BLACK = 0.5
 _WIDE = 1.7  # pens, from which a mark is wide
 _RIDGE = 0.035  # of ink, by which a line stands out from what is around it
 _FAINTEST = 0.15  # ink, of a line
@@ -41,16 +43,19 @@ class Strokes(NamedTuple):
     def of(cls, ink: np.ndarray, pen: float) -> "Strokes":
         """`ink` runs from 0, paper, to 1."""
         soft = _combed(ndimage.gaussian_filter(ink, pen / 5), pen)
-        depth = _depth_in_areas(soft, pen)
+        spots = soft - ndimage.grey_opening(soft, round(_SPOT * pen) + 1)
+        dark = (soft > _SOLID) | (spots > _SOLID * max(np.percentile(soft, 99.8), _PALEST_BLACK))
+        depth = _depth_in_areas(dark, pen)
         areas = depth > 0
         borders = outlines(depth, pen / 2)
         around = ndimage.gaussian_filter(ink, 1.3 * pen)
-        marks = ((soft - around > _RIDGE) & (soft > _FAINTEST) | (soft > _SOLID)) & (depth < pen / 2)
+        marks = ((soft - around > _RIDGE) & (soft > _FAINTEST) | dark) & (depth < pen / 2)
         middles = joined(centre_lines(marks, 1.5 * pen), _GAP * pen)
         middles = _worth_drawing(middles, ink * ~areas, soft - around, pen)
         lines = [line for x in (borders, middles) for line in x.smoothed(4).simplified(_TOLERANCE * pen)[0].each()]
         missing = ndimage.gaussian_filter((ink - _drawn(middles, ink.shape, pen)) * ~areas, _SHADE * pen)
-        return cls(lines, (depth > 0.8 * pen).astype(np.float32), missing * ~areas, pen)
+        wash = 2 * ndimage.grey_opening(soft, round(2 * pen) + 1)  # none between lines on bare paper
+        return cls(lines, (depth > 0.8 * pen).astype(np.float32), np.minimum(missing, wash) * ~areas, pen)
 
     def hatched(self, spacing: float) -> list[np.ndarray]:
         """The hatching, with its rules `spacing` pens apart in black."""
@@ -71,9 +76,9 @@ def _combed(ink: np.ndarray, pen: float) -> np.ndarray:
     return sum(shifted, ink) / 5
 
 
-def _depth_in_areas(ink: np.ndarray, pen: float) -> np.ndarray:
+def _depth_in_areas(dark: np.ndarray, pen: float) -> np.ndarray:
     """Pixels from the edge, inside the dark parts that are too wide for one stroke, and 0 elsewhere."""
-    depth = (ndimage.distance_transform_edt(np.pad(ink > _SOLID, 1))[1:-1, 1:-1] - 0.5).clip(0)
+    depth = (ndimage.distance_transform_edt(np.pad(dark, 1))[1:-1, 1:-1] - 0.5).clip(0)
     cores = depth >= _WIDE * pen / 2 - 0.5
     if not cores.any():
         return np.zeros_like(depth)

@@ -30,5 +30,5 @@ def test_a_portrait_is_as_it_was(astronaut, name):
 
 
 def test_a_drawing_is_as_it_was(astronaut):
-    [drawing] = DrawingPipeline.from_pretrained(device="cpu")(astronaut, 3, blend_with=7).images
+    [drawing] = DrawingPipeline.from_pretrained(device="cpu")(astronaut, 3, blend_with=7, frame="face", size=256).images
     assert decibels_from_stored("drawing", drawing) > 35

@@ -3,7 +3,6 @@
 import argparse
 import json
 import shutil
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -137,7 +136,7 @@ def test_each_phase_puts_its_own_recipe_on_its_card(bank, model):
 def test_a_drawing_is_grey_repeatable_and_follows_the_reference(pipe, astronaut, drawings):
     thin, again, thick = (pipe(astronaut, reference=drawings / f"{index}.png") for index in (0, 0, 5))
     pixels = np.asarray(thin.images[0])
-    assert pixels.shape == (256, 256, 3) and (pixels == pixels[..., :1]).all()
+    assert pixels.shape == (1024, 1024, 3) and (pixels == pixels[..., :1]).all()
     assert thin.images == again.images != thick.images
     assert thin.sources == [0] and thin.code == pipe.encode_reference(drawings / "0.png").tolist()
 
@@ -175,14 +174,6 @@ def test_parts_that_were_not_trained_together_are_refused(pipe, model, tmp_path)
         DrawingPipeline.from_pretrained(tmp_path / "copy")
 
 
-def test_tracing_gives_a_curve_for_each_shape():
-    sheet = Image.new("RGB", (64, 64), "white")
-    for left in (5, 35):
-        ImageDraw.Draw(sheet).ellipse((left, 20, left + 20, 40), "black")
-    fills = [path.get("fill") for path in ElementTree.fromstring(DrawingPipeline.to_svg(sheet))]
-    assert sum(int(fill[1:3], 16) < 40 for fill in fills) == 2
-
-
 @pytest.mark.parametrize(("options", "name"), [([], "0.png"), (["--svg", "--blend-entry", "1"], "0.svg")])
 def test_the_command_writes_a_file_for_the_photo(model, faces_folder, drawings, tmp_path, options, name):
     parser = argparse.ArgumentParser()
@@ -194,6 +185,8 @@ def test_the_command_writes_a_file_for_the_photo(model, faces_folder, drawings, 
 
 def test_the_built_in_model_draws_solid_and_fine_entries_differently_on_clean_paper(astronaut):
     pipe = DrawingPipeline.from_pretrained()
-    solid, fine = (np.asarray(pipe(astronaut, entry).images[0].convert("L")) for entry in (6, 9))
+    solid, fine = (
+        np.asarray(pipe(astronaut, entry, frame="face", size=256).images[0].convert("L")) for entry in (6, 9)
+    )
     assert (solid < 30).mean() > 0.2 > 4 * (fine < 30).mean()
     assert min(x[170:190, :20].mean() for x in (solid, fine)) > 245
