@@ -15,9 +15,9 @@ from ctlgan_hub.errors import ModelError
 from ctlgan_hub.files import PARTIAL, scratch_folder
 
 CONFIG, WEIGHTS, FACTS, CARD = "config.json", "diffusion_pytorch_model", "facts.json", "README.md"
-PARTS = ("bank", "decoder", "discriminator", "encoder", "generator", "source")  # subfolders that hold a model
+PARTS = ("bank", "decoder", "discriminator", "encoder", "generator", "pen", "source")  # subfolders that hold a model
 
-_PLACES = ("", *PARTS, "decoder/encoder", "decoder/source", "generator/encoder")
+_PLACES = ("", *PARTS, "decoder/encoder", "decoder/source", "generator/encoder", "generator/pen")
 _MODEL_FILES = (CONFIG, f"{WEIGHTS}*", FACTS, CARD)
 _SAVED = ".saved-ctlgan-"
 _NEW, _GONE = "new", "gone"  # in a save: its files, and an empty namesake of each file that it removes

@@ -15,6 +15,7 @@ from ctlgan_hub.errors import ModelError
 from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.ctlgan.encoder import Encoder
 from ctlgan_hub.models.ctlgan.regions import Region
+from ctlgan_hub.models.drawing.pen import Pen
 from ctlgan_hub.models.hub import FORMAT_VERSION, HubModel
 from ctlgan_hub.models.layers import SLOPE, EqualisedLinear, StyledConv, ToRGB
 from ctlgan_hub.pictures.tensors import luminance
@@ -122,7 +123,17 @@ class DrawingGenerator(HubModel):
         ours, theirs = self.config.encoder_fingerprint, encoder.fingerprint()
         if ours != theirs:
             raise ModelError(f"the generator was trained with encoder {ours}, and cannot be used with encoder {theirs}")
-        self.partners = {"encoder": encoder.requires_grad_(False)}
+        self.partners = {**self.partners, "encoder": encoder.requires_grad_(False)}
+
+    @property
+    def pen(self) -> Pen | None:
+        return self.partners.get("pen")
+
+    def hold(self, pen: Pen) -> None:
+        """Have `pen` go over its drawings at full size. That is then saved and opened with the generator."""
+        if (theirs := pen.config.code_size) != self.config.code_size:
+            raise ModelError(f"the generator takes codes of {self.config.code_size} numbers, and the pen of {theirs}")
+        self.partners = {**self.partners, "pen": pen}
 
     @classmethod
     def _load(cls, folder: Path) -> "DrawingGenerator":
@@ -130,6 +141,8 @@ class DrawingGenerator(HubModel):
         if generator.config.encoder_fingerprint:
             own = folder / "encoder"
             generator.pair_with(Encoder._load(own if own.is_dir() else pretrained.BASE / "encoder"))
+        if (folder / "pen").is_dir():
+            generator.hold(Pen._load(folder / "pen"))
         return generator
 
     def standardise(self, codes: Tensor) -> Tensor:

@@ -1,0 +1,77 @@
+"""The direction that strokes take, and filters that follow it. Maps are [1, channels, height, width]."""
+
+import math
+from collections.abc import Iterable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ctlgan_hub.pictures.geometry import SAME, Size, places, resize, scaled, size_of
+
+_WIDEST_BLUR = 3.5  # a wider one is made at a smaller size
+
+
+def smooth(maps: Tensor, sigma: float) -> Tensor:
+    """A Gaussian, as sums of shifted copies: on one large channel, a convolution takes ten times as long."""
+    size = size_of(maps)
+    if sigma > _WIDEST_BLUR:
+        return resize(smooth(resize(maps, scaled(size, 2 / sigma)), 1.8), size)
+    reach = math.ceil(2.5 * sigma)
+    taps = (torch.arange(-reach, reach + 1.0).square() / (-2 * sigma**2)).softmax(0).tolist()
+    maps = F.pad(maps.contiguous(), [reach] * 4, "replicate")
+    for axis, length in ((2, size[1]), (3, size[0])):
+        total = maps.narrow(axis, 0, length) * taps[0]
+        for shift, tap in enumerate(taps[1:], 1):
+            total.add_(maps.narrow(axis, shift, length), alpha=tap)
+        maps = total
+    return maps
+
+
+def smooth_within(maps: Tensor, mask: Tensor, sigma: float) -> Tensor:
+    """The local mean of what the mask holds, which reaches a little beyond it."""
+    return smooth(maps * mask, sigma) / (smooth(mask, sigma) + 1e-3)
+
+
+def slopes(maps: Tensor) -> tuple[Tensor, Tensor]:
+    """Across and down."""
+    padded = F.pad(maps, [1] * 4, "replicate") / 2
+    return padded[:, :, 1:-1, 2:] - padded[:, :, 1:-1, :-2], padded[:, :, 2:, 1:-1] - padded[:, :, :-2, 1:-1]
+
+
+def orientation(maps: Tensor) -> Tensor:
+    """The structure tensor, as the gradient at twice its angle, so that both sides of a line agree when averaged."""
+    x, y = slopes(maps)
+    return torch.cat([(x * x - y * y).sum(1, keepdim=True), 2 * (x * y).sum(1, keepdim=True)], 1)
+
+
+class Flow:
+    """The direction along the edges of an `orientation`, at every pixel of a picture of `size`."""
+
+    def __init__(self, orientations: Tensor, size: Size) -> None:
+        doubled = resize(orientations, size)
+        angle = torch.atan2(doubled[:, 1], doubled[:, 0]) / 2
+        self._cosine, self._sine, self._size = angle.cos(), angle.sin(), size
+        self._places = places(angle.new_tensor(SAME), size)
+        self._tangent = self._pixel(-self._sine, self._cosine)
+
+    def _pixel(self, x: Tensor, y: Tensor) -> Tensor:
+        return torch.stack([x * (2 / self._size[0]), y * (2 / self._size[1])], 3)
+
+    def _either_way(self, maps: Tensor, direction: Tensor, step: float) -> tuple[Tensor, Tensor]:
+        grids = (self._places.add(direction, alpha=sign * step) for sign in (-1, 1))
+        behind, ahead = (F.grid_sample(maps, grid, padding_mode="reflection", align_corners=False) for grid in grids)
+        return behind, ahead
+
+    def along(self, maps: Tensor, steps: Iterable[float]) -> Tensor:
+        """Smeared along the flow. Each pass averages points a step apart, so a few of them make a long, bent stroke."""
+        for step in steps:
+            behind, ahead = self._either_way(maps, self._tangent, step)
+            maps = behind.add_(ahead).add_(maps).div_(3)
+        return maps
+
+    def from_crest(self, heights: Tensor, step: float) -> Tensor:
+        """Each pixel's distance across the flow to the crest of its ridge, by a parabola. Far, where there is none."""
+        left, right = self._either_way(heights, self._pixel(self._cosine, self._sine), step)
+        bend = 2 * heights - left - right
+        return (step / 2 * (left - right).abs_() + 1e-6) / bend.clamp_(min=1e-9)
