@@ -81,6 +81,13 @@ def python_draw(size: str) -> Work:
     return lambda: pipe(f"{size}.jpg", "drawing.png").images[0].save("out.png", compress_level=1)
 
 
+def python_svg(method: str) -> Work:
+    from ctlgan_hub import DrawingPipeline
+
+    pipe = DrawingPipeline.from_pretrained()
+    return partial(getattr(pipe, method), pipe("1 MP.jpg", "drawing.png").images[0])
+
+
 def python_adapt() -> Work:
     from ctlgan_hub import adapt
 
@@ -138,10 +145,12 @@ def all_rows(checkout: Path | None) -> list[Row]:
         Row("Python", "stylize 12 MP, 8192 px", partial(python_stylize, "12 MP", size=8192), 1),
         *(Row("Python", f"stylize {x}, {frame}", partial(python_stylize, x, frame=frame), 5) for x, frame in frames),
         *(Row("Python", f"draw {x}", partial(python_draw, x), 15) for x in SIZES),
+        *(Row("Python", f"draw, only {x}", partial(python_svg, x), 5) for x in ("to_svg", "to_plotter")),
         *(Row("app", f"stylize {x}, {frame}", partial(app, "stylize", x, frame=frame), 7) for x, frame in frames),
         Row("app", "stylize 1 MP again, in another style", partial(app, "stylize", "1 MP", False), 7),
         *(Row("app", f"draw {x}", partial(app, "draw", x, svg=False), 7) for x in SIZES),
         Row("app", "draw 1 MP, with its SVG", partial(app, "draw", "1 MP"), 7),
+        Row("app", "draw 1 MP, for a plotter", partial(app, "draw", "1 MP", plotter=True), 7),
         Row("app", "only Gradio, with a file in and out", empty_app, 7),
         command("--help", 7, "--help"),
         command("styles", 7, "styles"),

@@ -8,8 +8,8 @@ from ctlgan_hub import CtlganError
 from space import ZERO_GPU
 
 QUEUE = 48  # calls of the endpoints that may wait
-PAINTERS = 3  # tiles, quick results and drawings made at once
-FULL_PAINTERS = 2  # full results made at once, beside those
+PAINTERS = 3  # tiles and quick results made at once
+FULL_PAINTERS = 2  # full results and SVGs made at once, beside those
 TRANSFERS = 2  # pulls and pushes at once
 LESSONS = 4  # visitors who may be teaching or waiting to; one trains at a time
 SHORTEST_LESSON = 10  # seconds

@@ -278,10 +278,9 @@ class View:
     def _chosen_drawing(self, size: int, full: bool) -> Result:
         state = self.state
         aspect = state.drawing_aspect if state.drawing_frame == "portrait" else "1:1"
+        names = [x for x in (state.entry, state.blend_entry) if x]
         framing = Framing(state.drawing_frame, size, aspect, state.face)
-        return self._drawing(
-            [x for x in (state.entry, state.blend_entry) if x], framing, state.drawing_background, full
-        )
+        return self._drawing(names, framing, state.drawing_background, full)
 
     def _drawing(self, names: list[str], framing: Framing, background: str | None = None, full: bool = False) -> Result:
         """As `_portrait`, in one entry or a blend of two. The fact ends with the style's code."""

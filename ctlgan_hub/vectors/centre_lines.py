@@ -6,20 +6,24 @@ from skimage.morphology import skeletonize
 from ctlgan_hub.vectors.lines import Lines
 
 
-def centre_lines(marks: np.ndarray, shortest_spur: float) -> Lines:
-    """A line from each end or fork of a mask's skeleton to the next. A dot is a line of no length."""
+def centre_lines(marks: np.ndarray, shortest: float) -> Lines:
+    """A line from each end or fork of a mask's skeleton to the next. A dot is a line of no length.
+
+    A line at a fork is left out if it has under `shortest` pixels.
+    """
     skeleton = np.pad(skeletonize(marks), 1)
     neighbours = _neighbours(skeleton)
     forks = {pixel for pixel, around in neighbours.items() if len(around) > 2}
-    tips = {pixel for pixel, around in neighbours.items() if len(around) == 1}
-    chains = [[pixel, pixel] for pixel, around in neighbours.items() if not around]
-    stops = forks | tips
+    stops = {pixel for pixel, around in neighbours.items() if len(around) != 2}
+    dots = {pixel for pixel, around in neighbours.items() if not around} | forks
+    chains = []
     for start in [*sorted(stops), *neighbours]:  # what is left after the stops is rings
         while neighbours[start]:
             chain = _walk(start, neighbours, stops)
-            ends = {chain[0], chain[-1]}
-            if len(chain) >= shortest_spur or not (ends & tips and ends & forks):
+            if len(chain) >= shortest or not {chain[0], chain[-1]} & forks:
                 chains.append(chain)
+                dots -= {chain[0], chain[-1]}
+    chains += [[pixel, pixel] for pixel in sorted(dots)]
     rows, columns = np.divmod([pixel for chain in chains for pixel in chain], skeleton.shape[1])
     return Lines(np.stack([columns, rows], 1) - 1.0, np.cumsum([0, *map(len, chains)]))
 

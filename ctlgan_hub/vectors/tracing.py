@@ -76,7 +76,6 @@ def _curves(loops: Lines, tolerance: float) -> str:
     numbers = [*map(str, np.hstack([(controls - points)[:-1], np.diff(points, axis=0)]).ravel().tolist())]
     firsts, lasts = corners.bounds[:-1], corners.bounds[1:] - 1
     moves = np.diff(points[firsts], axis=0, prepend=0).tolist()
-    pieces = (
-        f"m{x} {y}q{' '.join(numbers[4 * a : 4 * b])}z" for (x, y), a, b in zip(moves, firsts, lasts, strict=True)
-    )
+    curves = (" ".join(numbers[4 * first : 4 * last]) for first, last in zip(firsts, lasts, strict=True))
+    pieces = (f"m{x} {y}q{curve}z" for (x, y), curve in zip(moves, curves, strict=True))
     return "".join(pieces).replace(" -", "-")

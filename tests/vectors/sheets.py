@@ -1,11 +1,13 @@
 """Drawings to test on, and readers of our SVGs that share no code with the writers."""
 
 import re
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw
 from scipy.ndimage import gaussian_filter
+from scipy.spatial import KDTree
 
 FINE = 4  # shapes are drawn this much larger and reduced, which gives them soft edges
 
@@ -48,16 +50,12 @@ def length(lines):
 
 def plotted(svg, box, size):
     """What the pen leaves in a box of (left, top, width) millimetres."""
-    scale, corner = FINE * size[0] / box[2], np.array(box[:2])
-    width = scale * float(re.search(r'stroke-width="(.*?)"', svg)[1])
-
-    def draw(pen):
-        for line in strokes(svg):
-            pen.line(points := [*map(tuple, scale * (line - corner))], 0, round(width))
-            for point in points:
-                pen.circle(point, width / 2, 0)
-
-    return sheet(draw, size)
+    scale, pen = size[0] / box[2], float(re.search(r'stroke-width="(.*?)"', svg)[1])
+    pieces = (pair for line in strokes(svg) for pair in pairwise(scale * (line - box[:2])))
+    points = np.concatenate([np.linspace(a, b, int(4 * np.hypot(*(b - a))) + 2) for a, b in pieces])
+    places = (np.indices((2 * size[0], 2 * size[1])).T + 0.5) / 2
+    distances = KDTree(points).query(places, distance_upper_bound=scale * pen)[0]
+    return Image.fromarray(np.uint8(255) * (distances > scale * pen / 2)).reduce(2)
 
 
 def filled(svg, size):

@@ -69,7 +69,9 @@ def test_the_papers_colour_is_not_drawn():
 
 def test_the_pen_travels_little():
     lines = strokes(plotter_svg(noise(256, 2), SMALL))
-    assert length([np.array([a[-1], b[0]]) for a, b in pairwise(lines)]) < 0.3 * length(lines)
+    shuffled = [lines[x] for x in np.random.default_rng(0).permutation(len(lines))]
+    ours, unordered = (sum(np.hypot(*(b[0] - a[-1])) for a, b in pairwise(x)) for x in (lines, shuffled))
+    assert ours < 0.1 * unordered
 
 
 def test_a_black_a4_takes_under_25_m_and_is_hatched_all_over():
