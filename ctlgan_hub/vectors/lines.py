@@ -1,7 +1,7 @@
 """Many lines of points, held in one array so that they are smoothed and simplified together."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from contourpy import contour_generator
@@ -90,5 +90,6 @@ class Lines(NamedTuple):
 
 def outlines(values: np.ndarray, level: float) -> Lines:
     """Closed lines around what is above a positive `level`, placed between pixels. Outside the picture, all is 0."""
-    [points], [bounds] = contour_generator(z=np.pad(values, 1), line_type="ChunkCombinedOffset").lines(level)
+    found: Any = contour_generator(z=np.pad(values, 1), line_type="ChunkCombinedOffset").lines(level)
+    [points], [bounds] = found
     return Lines.of([]) if points is None else Lines(points - 1, np.asarray(bounds, int))

@@ -16,7 +16,8 @@ def routed(strokes: Sequence[np.ndarray], reach: float) -> list[np.ndarray]:
     near = KDTree(ends).query(ends, min(_NEAR, len(ends)))[1].tolist()
     places, free = ends @ np.array([1, 1j]), np.ones(len(ends), bool)
     runs: list[list[np.ndarray]] = []
-    here, candidates = 0j, []
+    candidates: list[int] = []
+    here = 0j
     for _ in strokes:
         end = next((x for x in candidates if free[x]), None)
         if end is None:

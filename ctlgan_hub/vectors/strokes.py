@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
+from skimage.morphology import remove_small_objects
 
 from ctlgan_hub.vectors.centre_lines import centre_lines
 from ctlgan_hub.vectors.hatching import hatching
@@ -14,13 +15,14 @@ _SOLID = 0.65  # ink, from which a wide mark is an area to fill
 _SPOT = 14  # pens: anything smaller, such as a pupil, is solid if it is nearly the darkest that there is
 _PALEST_BLACK = 0.5
 _WIDE = 1.7  # pens, from which a mark is wide
+_CROSSING = 3  # square pens: lines go on through an area that is no larger
 _RIDGE = 0.035  # of ink, by which a line stands out from what is around it
 _FAINTEST = 0.15  # ink, of a line
 _COMB = 1.0  # pens, each way
 _GAP = 2.5  # pens, in a line that is drawn as one
 _GRAIN = 0.3  # a mark is grain if its contrast times its length in pens is less
 _CELL = 4  # pens: the side of the squares in which ink is counted
-_WORTH = 0.35  # of a stroke's ink, that the drawing must have there for it to be drawn
+_WORTH = 0.45  # of a stroke's ink, that the drawing must have there for it to be drawn
 _SHADE = 1.5  # pens: the blur that turns marks into a tone
 _SHORTEST_SHADE = 4  # pens
 _TOLERANCE = 0.12  # pens
@@ -49,7 +51,8 @@ class Strokes(NamedTuple):
         areas = depth > 0
         borders = outlines(depth, pen / 2)
         around = ndimage.gaussian_filter(ink, 1.3 * pen)
-        marks = ((soft - around > _RIDGE) & (soft > _FAINTEST) | dark) & (depth < pen / 2)
+        inside = remove_small_objects(depth >= pen / 2, max_size=round(_CROSSING * pen**2))
+        marks = ((soft - around > _RIDGE) & (soft > _FAINTEST) | dark) & ~inside
         middles = joined(centre_lines(marks, 1.5 * pen), _GAP * pen)
         middles = _worth_drawing(middles, ink * ~areas, soft - around, pen)
         lines = [line for x in (borders, middles) for line in x.smoothed(4).simplified(_TOLERANCE * pen)[0].each()]
@@ -88,8 +91,9 @@ def _depth_in_areas(dark: np.ndarray, pen: float) -> np.ndarray:
 def _worth_drawing(lines: Lines, ink: np.ndarray, contrast: np.ndarray, pen: float) -> Lines:
     """The boldest first, while the drawing has ink left for them. A wide pen would turn fine, close lines black."""
     side = max(round(_CELL * pen), 1)
+    window = side + side // 2
     columns, rows = lines.points.astype(int).T
-    left = (ndimage.uniform_filter(ink, side + side // 2)[side // 2 :: side, side // 2 :: side]).astype(float)
+    left = (ndimage.uniform_filter(ink, window)[side // 2 :: side, side // 2 :: side]).astype(float)
     cells = np.ravel_multi_index((rows // side, columns // side), left.shape, "clip")
     left, counts = left.ravel(), np.diff(lines.bounds)
     lengths = lines.lengths() / pen + 1
@@ -98,7 +102,7 @@ def _worth_drawing(lines: Lines, ink: np.ndarray, contrast: np.ndarray, pen: flo
     kept, each = [], lines.each()
     for line in np.argsort(-boldness, kind="stable")[: (boldness > _GRAIN).sum()].tolist():
         own = cells[lines.bounds[line] : lines.bounds[line + 1]]
-        if left[own].mean() >= _WORTH * costs[line] * min(len(own), side):
+        if left[own].mean() >= _WORTH * costs[line] * min(len(own), window) * (side / window) ** 2:
             np.subtract.at(left, own, costs[line])
             kept.append(each[line])
     return Lines.of(kept)
