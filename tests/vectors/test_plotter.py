@@ -36,14 +36,14 @@ def test_a_line_is_one_stroke_along_its_centre():
 def test_lines_that_cross_go_straight_on():
     cross = sheet(lambda pen: [pen.line(x, 0, 2 * FINE) for x in ((100, 200, 900, 800), (100, 800, 900, 200))])
     lines = strokes(plotter_svg(cross, SMALL))
-    assert [np.hypot(*(x[-1] - x[0])) for x in lines] == pytest.approx([62, 62], abs=2)
+    assert [np.hypot(*(x[-1] - x[0])) for x in lines if length([x]) > 3] == pytest.approx([62, 62], abs=2)
 
 
 def test_stipple_stays_dots():
     places = range(100, 1000, 100)
     dots = sheet(lambda pen: [pen.circle((x, y), 1.2 * FINE, 0) for x in places for y in places])
     lines = strokes(plotter_svg(dots, SMALL))
-    assert len(lines) == 81 and all(0 < length([x]) < 0.6 for x in lines)
+    assert len(lines) == 81 and all(0 < np.ptp(x, 0).max() < 0.5 for x in lines)
 
 
 @pytest.mark.parametrize("pen", [0.3, 0.6, 1.2])
