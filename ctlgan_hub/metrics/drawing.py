@@ -1,7 +1,7 @@
 """The evaluation of a drawing model. Style control is judged without the model's own extractor."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Any
 
@@ -20,12 +20,13 @@ from ctlgan_hub.metrics import sitter
 from ctlgan_hub.metrics.distribution import distribution_distances, inception_features
 from ctlgan_hub.metrics.reports import LIKENESS_FACES, Report
 from ctlgan_hub.models.features.vgg import Vgg
+from ctlgan_hub.pen.marks import line_width, mid_greys
 from ctlgan_hub.pictures.read import list_pictures, read_picture
 from ctlgan_hub.pictures.tensors import contact_sheet, to_tensor
 from ctlgan_hub.pipelines.drawing import DrawingPipeline
 
 _XDOG_GRID = tuple(product((0.6, 1.0), (15.0, 30.0), (-0.2, 0.2), (1.5, 6.0)))
-_CONTROL_PHOTOS = 6
+_CONTROL_PHOTOS = 4
 _XDOG_TRIALS = 24  # photos that each setting is tried on
 
 
@@ -42,10 +43,12 @@ def ink_coverage(drawing: Image.Image) -> float:
     return 1 - float(np.asarray(drawing.convert("L")).mean()) / 255
 
 
-def ink_correlation(outputs: Sequence[Image.Image], references: Sequence[Image.Image]) -> float:
-    """Spearman's correlation between the coverage of each output and of its reference."""
-    pairs = [(ink_coverage(a), ink_coverage(b)) for a, b in zip(outputs, references, strict=False)]
-    return float(spearmanr(pairs).statistic)
+def correlation(
+    measure: Callable[[Image.Image], float], rows: Sequence[Sequence[Image.Image]], references: Sequence[Image.Image]
+) -> float:
+    """Spearman's correlation between a measure of each output and of its reference, as a mean over rows of outputs."""
+    theirs = [*map(measure, references)]
+    return float(np.mean([spearmanr([*map(measure, row[: len(theirs)])], theirs[: len(row)]).statistic for row in rows]))
 
 
 def own_reference_share(distances: Tensor, own: Tensor, sources: Tensor) -> float:
@@ -108,26 +111,31 @@ def evaluate_drawing(
     """`photos` are aligned faces; `drawings` are folders, one for each source, that training never saw.
 
     FID draws the photos with all the drawings in turn. Style control takes `references` of them, evenly by
-    source, and draws the same few photos with each.
+    source, and draws the same few photos with each. All are drawn at the usual size, and reduced to be measured.
     """
     if len(drawings) < 2 or references < 2:
         raise CtlganError("style control needs at least two --references, from at least two --drawings folders")
     pipeline = DrawingPipeline.from_pretrained(model)
-    faces = [pipeline.prepare(file, aligned=True)[0] for file in list_pictures(photos)[:count]]
+    files = list_pictures(photos)[:count]
+    faces = [pipeline.prepare(file, aligned=True)[0] for file in files]
     folders = [list_pictures(folder) for folder in drawings]
     places = sorted((turn, source) for source, folder in enumerate(folders) for turn in range(len(folder)))
     scans = [read_picture(folders[source][turn]) for turn, source in places]
     real = [prepare_drawing(scan, size=faces[0].width) for scan in scans]
     codes = [pipeline.encode_reference(scan) for scan in scans]
 
-    drawn, seconds = [], []
-    for index, face in enumerate(faces):
+    seconds = []
+
+    def draw(photo: int, code: Tensor) -> Image.Image:
         began = time.perf_counter()
-        drawn += pipeline.render([face], codes[index % len(codes)])
+        [drawing] = pipeline(files[photo], code, aligned=True).images
         seconds.append(time.perf_counter() - began)
+        return drawing.resize(faces[0].size, Image.Resampling.LANCZOS)
+
+    drawn = [draw(photo, codes[photo % len(codes)]) for photo in range(len(files))]
     chosen = min(references, len(real))
     sources = torch.tensor([source for _, source in places[:chosen]])
-    grid = [[pipeline.render([face], code)[0] for code in codes[:chosen]] for face in faces[:_CONTROL_PHOTOS]]
+    grid = [[draw(photo, code) for code in codes[:chosen]] for photo in range(len(files))[:_CONTROL_PHOTOS]]
     distances = _gram_distances(Vgg(vgg).to(best_device()), [x for row in grid for x in row], real[:chosen])
     real_features = _features(real)
     shuffled = torch.randperm(len(real), generator=torch.Generator().manual_seed(0))
@@ -135,8 +143,11 @@ def evaluate_drawing(
         "photos": len(faces),
         "drawings": len(real),
         "references": chosen,
-        "ink_correlation": float(np.mean([ink_correlation(row, real) for row in grid])),
-        "ink_correlation_across_photos": ink_correlation(drawn, real[:chosen]),
+        **{
+            f"{name}_correlation{suffix}": correlation(measure, rows, real[:chosen])
+            for name, measure in (("ink", ink_coverage), ("width", line_width), ("greys", mid_greys))
+            for suffix, rows in (("", grid), ("_across_photos", [drawn]))
+        },
         "nearer_own_reference": own_reference_share(distances, torch.arange(chosen).repeat(len(grid)), sources),
         **distribution_distances(real_features, _features(drawn)),
         "between_halves_of_drawings": distribution_distances(*real_features[shuffled].chunk(2)),
@@ -145,7 +156,6 @@ def evaluate_drawing(
         "code_moves": code_stability(pipeline, scans[:chosen], sources),
         "milliseconds": 1000 * float(np.median(seconds)),
     }
-    shown = faces[:8]
-    rows = [[Image.new("RGB", shown[0].size, "white"), *shown]]
-    rows += [[drawing, *pipeline.render(shown, code)] for drawing, code in zip(real[:8], codes, strict=False)]
+    rows = [[Image.new("RGB", faces[0].size, "white"), *real[: min(chosen, 8)]]]
+    rows += [[face, *row[:8]] for face, row in zip(faces, grid, strict=False)]
     return figures, contact_sheet([to_tensor(row) for row in rows])

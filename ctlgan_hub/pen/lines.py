@@ -11,9 +11,9 @@ from ctlgan_hub.pictures.geometry import resize, size_of
 from ctlgan_hub.pictures.tensors import ramp
 
 _JOINING = (7, 4, 2)  # steps along the flow, which close a line's gaps
-_PRESSURE = (0.012, 0.09)  # the heights of a ridge at which its line begins, and has its full width
+_PRESSURE = (0.012, 0.11)  # the heights of a ridge at which its line begins, and has its full width
 _UNASKED = 0.5  # the share of its height that a ridge keeps where the draft has no line
-_LEAST_LINE = 25  # pixels of a line at full pressure: a smaller mark is a speck
+_LEAST_LINE = 11  # pixels of a line at full pressure: a smaller mark is a speck
 _FINE_PEN = 4.0  # a wider one also passes over fine detail
 
 
@@ -33,23 +33,22 @@ def _heights(study: Study, draft: Tensor, scale: float) -> Tensor:
     broad += 0.3 * drafted * (1 - outlined) * (1 - study.features) * person
     broad += 0.5 * _ridges(study.outlines, 1.3 * scale) * (1 - study.features)
     fine = _ridges(-study.light, 1.6 * scale) * study.whole(2.2 * asked * (1 - 0.6 * outlined) + study.features)
-    joined = study.edges.along(fine + resize(broad, size_of(fine), "bicubic"), [study.unit * x for x in _JOINING])
-    return joined.lerp(study.edges.along(fine, [2 * study.unit]), study.whole(0.6 * study.features))
+    return study.edges.along(fine + resize(broad, size_of(fine), "bicubic"), [study.unit * x for x in _JOINING])
 
 
-def _without_specks(lines: Tensor, pressure: Tensor, least: float) -> Tensor:
-    """A faint stretch stays if it is part of a long or firm line, so that lines are kept or dropped whole."""
-    labels = ndimage.label(lines[0, 0].cpu().numpy() > 0.05, np.ones((3, 3)))[0]
-    kept = np.bincount(labels.ravel(), (lines * pressure).cpu().numpy().ravel()) > least
-    kept[0] = False
-    return lines * torch.from_numpy(kept[labels]).to(lines.device)
+def without_specks(ink: Tensor, weights: Tensor, least: float) -> Tensor:
+    """Without the marks whose `weights` add up to less than `least`. So a faint stretch of a firm line stays."""
+    inked = ink[0, 0].cpu().numpy() > 0.03
+    labels = ndimage.label(inked, np.ones((3, 3)))[0][inked]
+    inked[inked] = (np.bincount(labels, weights[0, 0].cpu().numpy()[inked]) > least)[labels]
+    return ink * torch.from_numpy(inked).to(ink.device)
 
 
 def draw_lines(study: Study, draft: Tensor, width: float) -> Tensor:
     """Ink, from 0 to 1. A line tapers as its ridge sinks. Hair has strands instead."""
-    scale = study.unit * max(width / _FINE_PEN, 1) ** 0.5
+    scale = study.unit * max(width / _FINE_PEN, 1) ** 0.6
     heights = _heights(study, draft, scale)
-    pressure = ramp(study.edges.along(heights, [6 * study.unit]) * study.whole(1 - study.mask(Part.HAIR)), *_PRESSURE)
-    reach = (study.unit * width / 2 + 0.5) * pressure.sqrt()
+    pressure = ramp(heights * study.whole(1 - study.mask(Part.HAIR)), *_PRESSURE)
+    reach = (study.unit * width / 2 * study.whole(1 - 0.4 * study.features) + 0.5) * pressure.sqrt()
     lines = (reach - study.edges.from_crest(heights, 1.5 * scale)).clamp_(0, 1)
-    return _without_specks(lines, pressure, _LEAST_LINE * study.unit**2 * width * 0.5)
+    return without_specks(lines, lines * pressure, _LEAST_LINE * study.unit**2 * width)

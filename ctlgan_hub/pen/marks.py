@@ -18,22 +18,25 @@ class Marks(NamedTuple):
         width: Of lines, in pixels of the measured frame. The others are from 0 to 1.
         darkness: Of the darkest ink.
         solid: The share of the ink that lies in black areas.
-        soft: The share of it that lies in even greys.
+        greys: The share of the frame that is neither paper nor black.
+        soft: The share of the ink that lies in even greys.
         shading: The tone of the face between its lines.
-        stipple: How much of the face's grain is coarse and has no direction.
+        grain: How much of the face's texture is coarse and has no direction: some in an engraving, more in stipple.
     """
 
     width: float
     darkness: float
     solid: float
+    greys: float
     soft: float
     shading: float
-    stipple: float
+    grain: float
 
 
 def _ink(drawing: Image.Image, side: int = SIDE) -> np.ndarray:
-    grey = drawing.convert("L").resize((SIDE, SIDE), Image.Resampling.LANCZOS)
-    return 1 - np.asarray(grey.resize((side, side), Image.Resampling.BICUBIC), np.float32) / 255
+    grey = drawing.convert("L")
+    grey = grey.resize((side, side), Image.Resampling.BICUBIC if side > grey.width else Image.Resampling.LANCZOS)
+    return 1 - np.asarray(grey, np.float32) / 255
 
 
 def _is_grey(ink: np.ndarray) -> np.ndarray:
@@ -47,10 +50,10 @@ def mid_greys(drawing: Image.Image) -> float:
 
 def line_width(drawing: Image.Image) -> float:
     """Twice the mean distance to the paper from the crests of an aligned drawing's lines, at half its darkest ink."""
-    ink = _ink(drawing, 2 * SIDE)
+    ink = _ink(drawing, side := max(2 * SIDE, drawing.width))
     depths = ndimage.distance_transform_edt(ink > np.quantile(ink, 0.99) / 2)
     crests = np.sort(depths[(depths > 0) & (depths == ndimage.maximum_filter(depths, 3))])
-    return float(crests[: int(_THINNEST * len(crests)) + 1].mean()) if len(crests) else 0.0
+    return float(crests[: int(_THINNEST * len(crests)) + 1].mean()) * 2 * SIDE / side if len(crests) else 0.0
 
 
 def measure(drawing: Image.Image) -> Marks:
@@ -59,14 +62,15 @@ def measure(drawing: Image.Image) -> Marks:
     lightest, darkest = ndimage.minimum_filter(ink, 3), ndimage.maximum_filter(ink, 3)
     inked, face = (ink > _GREYS[0]).sum() + 1, ink[_FACE]
     down, across = np.gradient(blur(face, 0.9) - blur(face, 2.5))
-    grain = blur(across**2 + down**2, 3)
+    coarse = blur(across**2 + down**2, 3)
     directed = np.hypot(blur(across**2 - down**2, 3), blur(2 * across * down, 3))
     finest = blur((face - blur(face, 0.7)) ** 2, 3)
     return Marks(
         width=line_width(drawing),
         darkness=float(np.quantile(ink, 0.99)),
         solid=float((lightest > _GREYS[1]).sum() / inked),
+        greys=mid_greys(drawing),
         soft=float((_is_grey(ink) & (darkest - lightest < 0.15)).sum() / inked),
         shading=float(np.median(blur(face, 1))),
-        stipple=float(np.median((grain - directed) / (grain + 0.3 * finest + 2e-5))),
+        grain=float(np.median((coarse - directed) / (coarse + 0.3 * finest + 2e-5))),
     )

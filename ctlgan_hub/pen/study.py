@@ -35,7 +35,8 @@ class Study(NamedTuple):
         light: Logarithmic, and about 0 on skin of any tone, in any light.
         half_light: The same, with less grain.
         parts: A mask of each `Part`, with smooth edges.
-        features: A mask of the eyes and the inside of the mouth, and a little around them.
+        eyes: A mask of them.
+        features: One of the eyes and the inside of the mouth, and a little around them.
         outlines: About 1 between two parts.
         edges: The flow that lines follow.
         locks: The calmer one that hair follows.
@@ -45,6 +46,7 @@ class Study(NamedTuple):
     light: Tensor
     half_light: Tensor
     parts: Tensor
+    eyes: Tensor
     features: Tensor
     outlines: Tensor
     edges: Flow
@@ -62,7 +64,7 @@ def mean_in(maps: Tensor, mask: Tensor) -> Tensor:
     return (maps * mask).sum() / (mask.sum() + 1e-3)
 
 
-def study_of(photo: Tensor, parts: Tensor, features: Tensor, face_side: float) -> Study:
+def study_of(photo: Tensor, parts: Tensor, eyes: Tensor, mouth: Tensor, face_side: float) -> Study:
     """`photo` is in [-1, 1], at the drawing's size. The masks are smaller."""
     size, unit = size_of(photo), math.sqrt(face_side / FACE_SIDE)
     half = (size[0] + 1) // 2, (size[1] + 1) // 2
@@ -76,8 +78,9 @@ def study_of(photo: Tensor, parts: Tensor, features: Tensor, face_side: float) -
     seen = smooth(seen, 1.5)
     seen = seen * (torch.hypot(*seen.split(1, 1)) + 1e-5).rsqrt()  # or one strong edge would turn all that is near it
     edges, locks = smooth(seen, 2 * unit), smooth(seen, 5 * unit) + 0.7 * smooth(seen, 16 * unit)
-    features = (2 * resize(smooth(features, 1.5 * unit), half)).clamp(max=1)
-    return Study(unit, light, half_light, parts, features, outlines, Flow(edges, size), Flow(locks, size))
+    features = (2 * resize(smooth(eyes + mouth, 1.5 * unit), half)).clamp(max=1)
+    eyes = resize(eyes, half)
+    return Study(unit, light, half_light, parts, eyes, features, outlines, Flow(edges, size), Flow(locks, size))
 
 
 def _light(photo: Tensor, face: Tensor, unit: float) -> Tensor:

@@ -17,11 +17,11 @@ class Pen(HubModel):
 
     Example:
         >>> Pen()(torch.zeros(2, 10)).shape
-        torch.Size([2, 6])
+        torch.Size([2, 7])
     """
 
     card = Card(
-        "Reads line width, solid black, softness, shading and stipple from a style code.",
+        "Reads line width, solid black, greys, softness, shading and grain from a style code.",
         "None: it is trained from nothing.",
         _USAGE,
         drawing=True,

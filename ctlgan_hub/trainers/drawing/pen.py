@@ -23,17 +23,17 @@ from ctlgan_hub.trainers.harness import Progress, Run, Trainer
 from ctlgan_hub.trainers.settings import setting
 
 RATE = 1e-2
-CODE_NOISE = 0.03  # about as far as another scan of a drawing moves its code
-TOLERANCES = (0.15, 0.1, 0.1, 0.08, 0.06, 0.05)  # an error in each of the marks that counts as one
+CODE_NOISE = 0.02  # keeps the network from learning single drawings
+TOLERANCES = (0.1, 0.1, 0.1, 0.04, 0.06, 0.06, 0.05)  # an error in each of the marks that counts as one
 
 
 @dataclass(frozen=True)
 class PenSettings(DrawingSetSettings):
     model: str = setting("", "the output of train_drawing.py, or a Hub id (default: the built-in model)")
-    copies: int = setting(3, "redrawn copies of each drawing")
+    copies: int = setting(2, "redrawn copies of each drawing")
 
 
-PRESETS = {"default": PenSettings(steps=3000, batch=256)}
+PRESETS = {"default": PenSettings(steps=4000, batch=256)}
 
 
 def redrawn(drawing: Image.Image, rng: np.random.Generator) -> Image.Image:
@@ -51,7 +51,7 @@ def redrawn(drawing: Image.Image, rng: np.random.Generator) -> Image.Image:
 
 
 class PenTrainer(Trainer):
-    """Half of a batch is drawings as they are, and half is redrawn copies. Each is measured once."""
+    """Two thirds of a batch are drawings as they are, and the rest redrawn copies. Each is measured once."""
 
     def __init__(self, run: Run, settings: PenSettings) -> None:
         super().__init__()
@@ -80,7 +80,7 @@ class PenTrainer(Trainer):
 
     def losses(self, progress: Progress) -> dict[str, Tensor]:
         rows = self.drawings.chances.multinomial(self.settings.batch, replacement=True)
-        copies = torch.randint(1 - self.settings.copies, 1 + self.settings.copies, rows.shape).clamp(min=0)
+        copies = torch.randint(1 - 2 * self.settings.copies, 1 + self.settings.copies, rows.shape).clamp(min=0)
         codes, marks = map(torch.cat, zip(*map(self.example, rows.tolist(), copies.tolist()), strict=True))
         found, tolerances = self.pen(codes + CODE_NOISE * torch.randn_like(codes)), marks.new_tensor(TOLERANCES)
         return {"marks": F.smooth_l1_loss(found / tolerances, marks / tolerances)}

@@ -1,0 +1,62 @@
+"""From the marks that a reference has at 256 px to the pen that makes such marks at full size."""
+
+from typing import NamedTuple
+
+from ctlgan_hub.pen.marks import Marks
+
+# Each pair is the measure at which something begins, and at which it is whole.
+_ENGRAVED = (0.22, 0.34)  # of grain
+_STIPPLED = 0.45
+_PENCIL = (0.1, 0.25)  # of softness
+_PALE = (0.92, 0.68)  # of darkness
+_SOLID = (0.0, 0.55)
+_GREY = (0.08, 0.3)
+
+
+class Nib(NamedTuple):
+    """Lengths are in pixels, where the face's aligned frame has 1024.
+
+    Attributes:
+        width: Of a line at full pressure.
+        spacing: About half the distance between strands of hair.
+        darkness: Of the ink. This and the shares that follow are from 0 to 1.
+        pencil: How far marks melt into greys.
+        solid: How far dark hair and clothes close up into black.
+        contrast: How strongly they follow the photo's light and shade, which leaves them fewer greys.
+        shading: How much of the skin is shaded.
+        engraved: How far rulings are an engraver's, even and bent over the face, and not freehand.
+        stippled: Shading is in dots, and not in rulings.
+    """
+
+    width: float
+    spacing: float
+    darkness: float
+    pencil: float
+    solid: float
+    contrast: float
+    shading: float
+    engraved: float
+    stippled: bool
+
+
+def _share(value: float, start: float, whole: float) -> float:
+    return min(max((value - start) / (whole - start), 0.0), 1.0)
+
+
+def nib_for(marks: Marks) -> Nib:
+    """An engraving's fine black lines measure as pale and soft, so its grain is what tells it from pencil."""
+    engraved, solid, grey = _share(marks.grain, *_ENGRAVED), _share(marks.solid, *_SOLID), _share(marks.greys, *_GREY)
+    soft = _share(marks.soft, *_PENCIL) * (1 - engraved**2)
+    pencil = max(soft, 0.5 * _share(marks.darkness, *_PALE) * (1 - engraved))
+    hatched = max(_share(marks.shading, 0, 0.15) ** 0.5 * (1 - solid), soft, engraved)
+    return Nib(
+        width=min(2.0 * marks.width**1.35 * marks.darkness**0.5 * (1 - 0.2 * engraved), 14.0),
+        spacing=min(1.2 * marks.width**1.05, 5.0),
+        darkness=1 - pencil * (1 - max(marks.darkness, 0.5)),
+        pencil=pencil,
+        solid=solid,
+        contrast=1 - grey,
+        shading=(0.25 + 0.75 * hatched) * (0.35 + 0.65 * grey) * (1 - solid**4),
+        engraved=engraved,
+        stippled=marks.grain > _STIPPLED,
+    )
