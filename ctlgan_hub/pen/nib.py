@@ -7,10 +7,10 @@ from ctlgan_hub.pen.marks import Marks
 # Each pair is the measure at which something begins, and at which it is whole.
 _ENGRAVED = (0.22, 0.34)  # of grain
 _STIPPLED = 0.45
-_PENCIL = (0.1, 0.25)  # of softness
+_PENCIL = (0.04, 0.16)  # of softness
 _PALE = (0.92, 0.68)  # of darkness
 _SOLID = (0.0, 0.55)
-_GREY = (0.08, 0.3)
+_GREY = (0.06, 0.3)
 
 
 class Nib(NamedTuple):
@@ -46,17 +46,17 @@ def _share(value: float, start: float, whole: float) -> float:
 def nib_for(marks: Marks) -> Nib:
     """An engraving's fine black lines measure as pale and soft, so its grain is what tells it from pencil."""
     engraved, solid, grey = _share(marks.grain, *_ENGRAVED), _share(marks.solid, *_SOLID), _share(marks.greys, *_GREY)
-    soft = _share(marks.soft, *_PENCIL) * (1 - engraved**2)
-    pencil = max(soft, 0.5 * _share(marks.darkness, *_PALE) * (1 - engraved))
-    hatched = max(_share(marks.shading, 0, 0.15) ** 0.5 * (1 - solid), soft, engraved)
+    soft = _share(marks.soft, *_PENCIL) * (1 - engraved)**0.5
+    pencil = max(soft, 0.4 * _share(marks.darkness, *_PALE) * (1 - engraved))
+    hatched = max(_share(marks.shading, 0, 0.15) ** 0.5 * (1 - solid), engraved)
     return Nib(
         width=min(2.0 * marks.width**1.35 * marks.darkness**0.5 * (1 - 0.2 * engraved), 14.0),
-        spacing=min(1.2 * marks.width**1.05, 5.0),
-        darkness=1 - pencil * (1 - max(marks.darkness, 0.5)),
+        spacing=min(0.95 * marks.width**1.5, 4.5),
+        darkness=1 - pencil * (1 - max(marks.darkness, 0.5)) * 0.75,
         pencil=pencil,
         solid=solid,
         contrast=1 - grey,
-        shading=(0.25 + 0.75 * hatched) * (0.35 + 0.65 * grey) * (1 - solid**4),
+        shading=(0.75 + 0.25 * hatched) * grey ** (1 - 0.6 * hatched) * (1 - solid * (1 - engraved)),
         engraved=engraved,
         stippled=marks.grain > _STIPPLED,
     )

@@ -13,7 +13,7 @@ from ctlgan_hub.pictures.tensors import ramp
 
 _EDGE = 0.15  # of a screen's range, over which a mark's edge fades
 _OWN_STRANDS = 6  # what the photo's fine detail counts for in the strands, beside noise
-_DOT_SPACING, _RULED_SPACING = 5.2, 4.6
+_DOT_SPACING, _RULED_SPACING = 5.2, 2.8
 _SHADE_RELIEF, _FACE_RELIEF = 16, 50  # how far light, and the dome of the face, bend rulings
 _LEAST_ACCENT = 45  # pixels
 
@@ -52,7 +52,7 @@ def _shading_screen(study: Study, nib: Nib, source: torch.Generator) -> Tensor:
     relief = _SHADE_RELIEF * smooth(study.half_light, 10)
     relief += _FACE_RELIEF * nib.engraved * smooth(study.mask(Part.FACE, Part.LIPS), 30 * study.unit)
     relief += 0.7 * (1 - nib.engraved) * screens.noise(relief, 9, source)
-    return screens.rulings(study.whole(study.unit * relief), _RULED_SPACING * study.unit * nib.spacing**0.5)
+    return screens.rulings(study.whole(study.unit * relief), _RULED_SPACING * study.unit * nib.spacing)
 
 
 def _features(study: Study, draft: Tensor, strands: Tensor, nib: Nib) -> Tensor:

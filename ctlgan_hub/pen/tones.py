@@ -16,8 +16,8 @@ def _mass(study: Study, draft: Tensor, part: Part, nib: Nib) -> Tensor:
     level = smooth_within(draft, mask, 12 * study.unit)
     around = smooth_within(light, mask, 24 * study.unit)
     level = level * (1 - 0.3 * around.clamp(-1, 0.5)) + 0.3 * nib.solid * (-around - 0.3)
-    level = level.clamp(0, 0.58 + 0.4 * nib.solid**0.6)
-    return level + (0.2 + level) * (0.55 + 0.9 * nib.contrast) * (around - light)
+    level = (level + 0.8 * nib.contrast * (level - 0.5) + 0.1 * (1 - nib.contrast)).clamp(0.03, 0.58 + 0.35 * nib.solid**0.5)
+    return level + (0.2 + level) * (0.5 + 1.0 * nib.contrast) * (around - light)
 
 
 def hair_tone(study: Study, draft: Tensor, nib: Nib) -> Tensor:
@@ -31,11 +31,11 @@ def clothes_tone(study: Study, draft: Tensor, nib: Nib) -> Tensor:
 def accents(study: Study, nib: Nib) -> Tensor:
     """What is much darker than the skin around it: lashes, brows, nostrils, rims. An iris is judged against its eye."""
     flesh, light, scale = study.mask(*_FLESH), study.half_light, study.unit**2
-    start = (smooth_within(light, flesh, 30 * scale) + smooth_within(light, flesh, 9 * scale)) / 2 - 0.6 / (nib.width + 0.5)
+    start = (smooth_within(light, flesh, 30 * scale) + smooth_within(light, flesh, 9 * scale)) / 2 - 0.08 - 0.3 / nib.width
     eye, in_eye = ramp(study.eyes, 0.1, 0.5), smooth_within(light, study.eyes, 12 * scale)
     spread = smooth_within((light - in_eye).abs(), study.eyes, 12 * scale) + 0.04
     start = start.lerp(in_eye + 0.7 * spread, eye)
-    slope = (0.75 / spread * eye + (1.5 + 0.35 * nib.width) * (1 - eye)) * ramp(study.mask(Part.FACE, Part.LIPS), 0.5, 1)
+    slope = (0.75 / spread * eye + min(1.5 + 0.35 * nib.width, 4) * (1 - eye)) * ramp(study.mask(Part.FACE, Part.LIPS), 0.5, 1)
     sharp = study.edges.along(smooth(study.light, 0.8), [2 * study.unit])
     return ((study.whole(start) - sharp) * study.whole(slope)).clamp_(0, 1)
 
