@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
@@ -45,23 +46,30 @@ def orientation(maps: Tensor) -> Tensor:
     return torch.cat([(x * x - y * y).sum(1, keepdim=True), 2 * (x * y).sum(1, keepdim=True)], 1)
 
 
+@lru_cache(maxsize=2)
+@torch.inference_mode(False)
+def _centres(size: Size, device: torch.device) -> Tensor:
+    return places(torch.tensor(SAME, dtype=torch.float32, device=device), size)
+
+
 class Flow:
     """The direction along the edges of an `orientation`, at every pixel of a picture of `size`."""
 
     def __init__(self, orientations: Tensor, size: Size) -> None:
-        doubled = resize(orientations, size)
-        angle = torch.atan2(doubled[:, 1], doubled[:, 0]) / 2
-        self._cosine, self._sine, self._size = angle.cos(), angle.sin(), size
-        self._places = places(angle.new_tensor(SAME), size)
-        self._tangent = self._pixel(-self._sine, self._cosine)
+        across, down = resize(orientations, size)[0]
+        angle = torch.atan2(down, across).div_(2)
+        self._size, self._cosine, self._sine = size, angle.cos(), angle.sin_()
+        self._tangent = self._pixels(-self._sine, self._cosine)
+        self._grid = torch.empty_like(self._tangent)
 
-    def _pixel(self, x: Tensor, y: Tensor) -> Tensor:
-        return torch.stack([x * (2 / self._size[0]), y * (2 / self._size[1])], 3)
+    def _pixels(self, x: Tensor, y: Tensor) -> Tensor:
+        """As offsets in `grid_sample`'s coordinates."""
+        return torch.view_as_real(torch.complex(x * (2 / self._size[0]), y * (2 / self._size[1])))[None]
 
-    def _either_way(self, maps: Tensor, direction: Tensor, step: float) -> tuple[Tensor, Tensor]:
-        grids = (self._places.add(direction, alpha=sign * step) for sign in (-1, 1))
-        behind, ahead = (F.grid_sample(maps, grid, padding_mode="reflection", align_corners=False) for grid in grids)
-        return behind, ahead
+    def _either_way(self, maps: Tensor, direction: Tensor, step: float) -> list[Tensor]:
+        centres = _centres(self._size, maps.device)
+        grids = (torch.add(centres, direction, alpha=reach, out=self._grid) for reach in (-step, step))
+        return [F.grid_sample(maps, grid, padding_mode="reflection", align_corners=False) for grid in grids]
 
     def along(self, maps: Tensor, steps: Iterable[float]) -> Tensor:
         """Smeared along the flow. Each pass averages points a step apart, so a few of them make a long, bent stroke."""
@@ -72,6 +80,6 @@ class Flow:
 
     def from_crest(self, heights: Tensor, step: float) -> Tensor:
         """Each pixel's distance across the flow to the crest of its ridge, by a parabola. Far, where there is none."""
-        left, right = self._either_way(heights, self._pixel(self._cosine, self._sine), step)
+        left, right = self._either_way(heights, self._pixels(self._cosine, self._sine), step)
         bend = 2 * heights - left - right
         return (step / 2 * (left - right).abs_() + 1e-6) / bend.clamp_(min=1e-9)

@@ -51,7 +51,7 @@ def nib_for(marks: Marks) -> Nib:
     hatched = max(_share(marks.shading, 0, 0.15) ** 0.5 * (1 - solid), engraved)
     return Nib(
         width=min(2.0 * marks.width**1.35 * marks.darkness**0.5 * (1 - 0.2 * engraved), 14.0),
-        spacing=min(0.95 * marks.width**1.5, 4.5),
+        spacing=min(0.95 * marks.width**1.5, 4.2) * (1 - 0.15 * soft),
         darkness=1 - pencil * (1 - max(marks.darkness, 0.5)) * 0.75,
         pencil=pencil,
         solid=solid,

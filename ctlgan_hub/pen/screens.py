@@ -8,7 +8,7 @@ from torch import Tensor
 from ctlgan_hub.pen.flow import Flow, smooth
 from ctlgan_hub.pictures.geometry import Size, resize, scaled, size_of
 
-_COMBING, _TIDYING = (15, 8, 3), (12, 6, 2.5)  # steps along the flow
+_COMBING, _TIDYING = (14, 5), (13, 6, 2.3)  # steps along the flow
 _SLANT, _CROSSING = math.radians(-28), math.radians(48)
 _CROSSED_FROM = 0.45  # the tone at which a second set of rulings begins
 _TILE = 48  # dots a side, after which stipple repeats

@@ -40,10 +40,14 @@ def mean_in(pictures: Tensor, masks: Tensor) -> Tensor:
     return (weights @ pictures[0].flatten(1).T / (weights.sum(1, keepdim=True) + 1e-3))[:, :, None, None]
 
 
-def group_masks(photo: Tensor, view: View) -> Tensor:
+def view_regions(photo: Tensor, view: View) -> Tensor:
+    """The parser's chance of each `Region`."""
+    return parse(photo, view.face_side(size_of(photo)), CAREFUL[:1] if view.frame == "face" else CAREFUL)
+
+
+def group_masks(photo: Tensor, view: View, regions: Tensor | None = None) -> Tensor:
     """A mask of each `Group`, at the size of `photo`. In a whole photo, people are all `CLOTHES`."""
-    size = size_of(photo)
-    regions = parse(photo, view.face_side(size), CAREFUL[:1] if view.frame == "face" else CAREFUL)
+    size, regions = size_of(photo), view_regions(photo, view) if regions is None else regions
     outlined = torch.cat([area(regions, *names) for names in (_FLESH, _HAIR, _CLOTHES, _BACKGROUND)], 1)
     if view.frame == "portrait":
         outlined = _one_whole_sitter(outlined, places(photo.new_tensor(view.to_face), size_of(outlined)))

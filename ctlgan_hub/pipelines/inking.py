@@ -6,18 +6,19 @@ from torch import Tensor
 from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.faces.exposure import face_highlights, lifted_if_dim
 from ctlgan_hub.faces.masks import blanked, sure_background
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.drawing.generator import DrawingGenerator
 from ctlgan_hub.pen.nib import nib_for
 from ctlgan_hub.pen.sheet import ink_in
-from ctlgan_hub.pen.study import Part, study_of
-from ctlgan_hub.pictures.geometry import places, resize, scaled, size_of
+from ctlgan_hub.pen.study import Masks, Part, on_film, study_of
+from ctlgan_hub.pictures.geometry import resize, scaled, size_of
 from ctlgan_hub.pictures.tensors import from_bytes
-from ctlgan_hub.pipelines.groups import Group, group_masks
+from ctlgan_hub.pipelines.groups import Group, group_masks, view_regions
 from ctlgan_hub.pipelines.views import View
 
 _CELL = 32  # pixels: the generator reads multiples of it
 _SHEET = 1024  # the long side that the pen draws at, whatever the result's size
-_NOSE = 0.2  # down the aligned frame, from -1 to 1
+_FEATURES = (Region.EYES, Region.MOUTH, Region.NOSE, Region.BROWS)
 _GROUPS = {
     Part.FACE: (Group.SKIN, Group.BEARD, Group.EYES_AND_TEETH),
     Part.LIPS: (Group.LIPS,),
@@ -39,15 +40,20 @@ def draw_view(view: View, generator: DrawingGenerator, code: Tensor, seed: int) 
     small = lifted_if_dim(resize(pixels, view.passes[0]), level)
     if generator.pen is None:
         return resize(_draft(small, generator, code, seed), min(view.passes[0], view.size), "bicubic").clamp(-1, 1)
-    groups = group_masks(small, view)
-    draft = _draft(blanked(small, sure_background(groups[:, [Group.BACKGROUND]])), generator, code, seed)
+    masks = _masks(small, view)
+    draft = _draft(blanked(small, sure_background(masks.parts[:, [Part.BACKGROUND]])), generator, code, seed)
     size = scaled(view.size, _SHEET / max(view.size))
-    photo = lifted_if_dim(resize(pixels, size, "bicubic").clamp(-1, 1), level)
-    parts = torch.cat([groups[:, _GROUPS[part]].sum(1, keepdim=True) for part in Part], 1)
-    is_above = places(small.new_tensor(view.to_face), size_of(small))[..., 1] < _NOSE
-    eyes, mouth = (groups[:, [Group.EYES_AND_TEETH]] * half for half in (is_above, ~is_above))
-    study = study_of(photo, parts, eyes, mouth, view.face_side(size))
+    grey = resize(on_film(pixels), size, "bicubic").clamp(-1, 1)
+    study = study_of(lifted_if_dim(grey, level), masks, view.face_side(size))
     return resize(ink_in(study, draft, nib_for(generator.pen.marks(code)), seed), min(size, view.size))
+
+
+def _masks(photo: Tensor, view: View) -> Masks:
+    regions = view_regions(photo, view)
+    groups, regions = group_masks(photo, view, regions), resize(regions, size_of(photo))
+    parts = torch.cat([groups[:, _GROUPS[part]].sum(1, keepdim=True) for part in Part], 1)
+    eyes, mouth, nose, brows = (regions[:, _FEATURES] * parts[:, [Part.FACE]]).split(1, 1)
+    return Masks(parts, eyes, mouth, nose, brows, groups[:, [Group.BEARD]])
 
 
 def _draft(photo: Tensor, generator: DrawingGenerator, code: Tensor, seed: int) -> Tensor:
