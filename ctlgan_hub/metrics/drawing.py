@@ -48,7 +48,8 @@ def correlation(
 ) -> float:
     """Spearman's correlation between a measure of each output and of its reference, as a mean over rows of outputs."""
     theirs = [*map(measure, references)]
-    return float(np.mean([spearmanr([*map(measure, row[: len(theirs)])], theirs[: len(row)]).statistic for row in rows]))
+    pairs = ([*zip(map(measure, row[: len(theirs)]), theirs, strict=False)] for row in rows)
+    return float(np.mean([spearmanr(x).statistic for x in pairs]))
 
 
 def own_reference_share(distances: Tensor, own: Tensor, sources: Tensor) -> float:
@@ -111,7 +112,7 @@ def evaluate_drawing(
     """`photos` are aligned faces; `drawings` are folders, one for each source, that training never saw.
 
     FID draws the photos with all the drawings in turn. Style control takes `references` of them, evenly by
-    source, and draws the same few photos with each. All are drawn at the usual size, and reduced to be measured.
+    source, and draws the same few photos with each. Only line width is measured before a drawing is reduced.
     """
     if len(drawings) < 2 or references < 2:
         raise CtlganError("style control needs at least two --references, from at least two --drawings folders")
@@ -130,12 +131,21 @@ def evaluate_drawing(
         began = time.perf_counter()
         [drawing] = pipeline(files[photo], code, aligned=True).images
         seconds.append(time.perf_counter() - began)
-        return drawing.resize(faces[0].size, Image.Resampling.LANCZOS)
+        return drawing.convert("L")
+
+    def reduced(drawings: Sequence[Image.Image]) -> list[Image.Image]:
+        return [x.resize(faces[0].size, Image.Resampling.LANCZOS).convert("RGB") for x in drawings]
 
     drawn = [draw(photo, codes[photo % len(codes)]) for photo in range(len(files))]
     chosen = min(references, len(real))
     sources = torch.tensor([source for _, source in places[:chosen]])
     grid = [[draw(photo, code) for code in codes[:chosen]] for photo in range(len(files))[:_CONTROL_PHOTOS]]
+    following = {
+        f"{name}_correlation{suffix}": correlation(measure, rows, real[:chosen])
+        for name, measure in (("ink", ink_coverage), ("width", line_width), ("greys", mid_greys))
+        for suffix, rows in (("", grid), ("_across_photos", [drawn]))
+    }
+    drawn, grid = reduced(drawn), [*map(reduced, grid)]
     distances = _gram_distances(Vgg(vgg).to(best_device()), [x for row in grid for x in row], real[:chosen])
     real_features = _features(real)
     shuffled = torch.randperm(len(real), generator=torch.Generator().manual_seed(0))
@@ -143,11 +153,7 @@ def evaluate_drawing(
         "photos": len(faces),
         "drawings": len(real),
         "references": chosen,
-        **{
-            f"{name}_correlation{suffix}": correlation(measure, rows, real[:chosen])
-            for name, measure in (("ink", ink_coverage), ("width", line_width), ("greys", mid_greys))
-            for suffix, rows in (("", grid), ("_across_photos", [drawn]))
-        },
+        **following,
         "nearer_own_reference": own_reference_share(distances, torch.arange(chosen).repeat(len(grid)), sources),
         **distribution_distances(real_features, _features(drawn)),
         "between_halves_of_drawings": distribution_distances(*real_features[shuffled].chunk(2)),

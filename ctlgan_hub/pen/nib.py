@@ -50,13 +50,13 @@ def nib_for(marks: Marks) -> Nib:
     pencil = max(soft, 0.4 * _share(marks.darkness, *_PALE) * (1 - engraved))
     hatched = max(_share(marks.shading, 0, 0.15) ** 0.5 * (1 - solid), engraved)
     return Nib(
-        width=min(2.0 * marks.width**1.35 * marks.darkness**0.5 * (1 - 0.2 * engraved), 14.0),
+        width=min(2.0 * marks.width**1.35 * marks.darkness**0.5 * (1 - 0.1 * engraved), 14.0),
         spacing=min(0.95 * marks.width**1.5, 4.2) * (1 - 0.15 * soft),
-        darkness=1 - pencil * (1 - max(marks.darkness, 0.5)) * 0.75,
+        darkness=1 - pencil * (1 - max(marks.darkness, 0.5)) * 0.5,
         pencil=pencil,
         solid=solid,
         contrast=1 - grey,
-        shading=(0.75 + 0.25 * hatched) * grey ** (1 - 0.6 * hatched) * (1 - solid * (1 - engraved)),
+        shading=(0.75 + 0.25 * hatched) * grey ** (1 - 0.5 * hatched) * (1 - 0.15 * soft) * (1 - solid * (1 - engraved)),
         engraved=engraved,
         stippled=marks.grain > _STIPPLED,
     )

@@ -13,7 +13,7 @@ from ctlgan_hub.pictures.tensors import ramp
 
 _EDGE = 0.15  # of a screen's range, over which a mark's edge fades
 _OWN_STRANDS = 6  # what the photo's fine detail counts for in the strands, beside noise
-_DOT_SPACING, _RULED_SPACING = 5.2, 2.8
+_DOT_SPACING, _RULED_SPACING = 5.2, 3.0
 _SHADE_RELIEF, _FACE_RELIEF = 16, 36  # how far light, and the dome of the face, bend rulings
 _LEAST_ACCENT = 45  # pixels
 
@@ -30,7 +30,7 @@ def ink_in(study: Study, draft: Tensor, nib: Nib, seed: int) -> Tensor:
     is_ruled = nib.engraved > 0.5 or nib.pencil > 0.5
     stroked, shaded = map(study.whole, (hair, skin + clothes) if is_ruled else (hair + clothes, skin))
     if nib.stippled:
-        stroked, shaded = 0.35 * stroked, shaded + 0.75 * _screened(stroked, strands, 0.6)
+        stroked, shaded = 0.35 * stroked, shaded + 0.85 * _screened(stroked, strands, 0.6)
     paper = 1 - _screened(stroked, strands, 0.62 * nib.pencil)
     paper *= 1 - _screened(shaded, _shading_screen(study, nib, source), 0.6 * nib.pencil)
     paper *= 1 - _features(study, draft, strands, nib)

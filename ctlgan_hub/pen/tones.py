@@ -7,7 +7,7 @@ from ctlgan_hub.pen.nib import Nib
 from ctlgan_hub.pen.study import Part, Study, mean_in
 from ctlgan_hub.pictures.tensors import ramp
 
-_OPEN, _CLOSED = 0.58, 0.85  # the darkest that a part is on the whole: in a style of lines, and in one of solid black
+_OPEN, _CLOSED = 0.46, 0.86  # the darkest that a part is on the whole: in a style of greys, and in one of solid black
 _CLOTHES = (0.12, 0.8)  # the tones at which they begin to be shaded, and are black
 _FAINTEST_INK = (0.05, 0.12)
 
@@ -21,10 +21,11 @@ def _mass(study: Study, draft: Tensor, part: Part, nib: Nib) -> Tensor:
     mask, solid = study.mask(part), nib.solid**0.5
     gain = (mean_in(draft, mask) + 0.05) / (mean_in(study.depth, mask) + 0.1)
     level = gain.clamp(solid, 1 + 0.3 * nib.solid) * smooth_within(study.depth, mask, 5 * study.unit)
-    level += 0.7 * nib.contrast * (level - 0.45) + 0.1 * (1 - nib.contrast)
-    level.clamp_(0.03, _OPEN + (_CLOSED - _OPEN) * solid)
+    level += 1.1 * nib.contrast * (level - 0.45) + 0.1 * (1 - nib.contrast)
+    closed = max((0.55 * solid + 0.45) * nib.contrast, 0.3 * nib.engraved)
+    level.clamp_(0.03, _OPEN + (_CLOSED - _OPEN) * closed)
     shadow = smooth_within(study.half_light, mask, 20 * study.unit) - study.half_light
-    return level + (0.2 + level) * (0.6 + 1.1 * nib.contrast) * shadow
+    return level + (0.2 + level) * (0.55 + 1.2 * nib.contrast) * shadow
 
 
 def hair_tone(study: Study, draft: Tensor, nib: Nib) -> Tensor:
