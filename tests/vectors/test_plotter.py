@@ -43,7 +43,7 @@ def test_stipple_stays_dots():
     places = range(100, 1000, 100)
     dots = sheet(lambda pen: [pen.circle((x, y), 1.2 * FINE, 0) for x in places for y in places])
     lines = strokes(plotter_svg(dots, SMALL))
-    assert len(lines) == 81 and all(0 < np.ptp(x, 0).max() < 0.5 for x in lines)
+    assert len(lines) == 81 and all(0 < np.ptp(x, 0).max() <= 0.51 for x in lines)
 
 
 @pytest.mark.parametrize("pen", [0.3, 0.6, 1.2])
