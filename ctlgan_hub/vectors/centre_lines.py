@@ -6,12 +6,12 @@ from skimage.morphology import skeletonize
 from ctlgan_hub.vectors.lines import Lines
 
 
-def centre_lines(marks: np.ndarray, shortest: float) -> Lines:
+def centre_lines(marks: np.ndarray, covered: np.ndarray, shortest: float) -> Lines:
     """A line from each end or fork of a mask's skeleton to the next. A dot is a line of no length.
 
-    A line at a fork is left out if it has under `shortest` pixels.
+    None runs where `covered` is true. A line at a fork is left out if it has under `shortest` pixels.
     """
-    skeleton = np.pad(skeletonize(marks), 1)
+    skeleton = np.pad(skeletonize(marks) & ~covered, 1)
     neighbours = _neighbours(skeleton)
     forks = {pixel for pixel, around in neighbours.items() if len(around) > 2}
     stops = {pixel for pixel, around in neighbours.items() if len(around) != 2}

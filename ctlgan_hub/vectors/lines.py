@@ -42,6 +42,16 @@ class Lines(NamedTuple):
         counts = np.diff(self.bounds)
         return Lines(self.points[wanted.repeat(counts)], np.concatenate([[0], counts[wanted].cumsum()]))
 
+    def where(self, wanted: np.ndarray) -> "Lines":
+        """Cut into the runs of at least two `wanted` points."""
+        starts = wanted & ~np.roll(wanted, 1)
+        starts[self.bounds[:-1]] = True
+        runs = Lines(self.points[wanted], np.append(np.flatnonzero(starts[wanted]), wanted.sum()))
+        return runs.only(np.diff(runs.bounds) > 1)
+
+    def values_in(self, picture: np.ndarray) -> np.ndarray:
+        return picture[tuple(self.points.astype(int).T[::-1])]
+
     def ends(self) -> np.ndarray:
         """Whether each point is the first or the last of its line."""
         ends = np.zeros(len(self.points), bool)
