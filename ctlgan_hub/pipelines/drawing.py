@@ -187,7 +187,7 @@ class DrawingPipeline(FacePipeline):
 
     @staticmethod
     def to_svg(drawing: Image.Image) -> str:
-        """Trace a drawing into filled curves on its paper: in black alone, or with up to six greys."""
+        """Trace a drawing into filled curves on its paper: in black alone, or in up to seven greys."""
         return traced_svg(drawing)
 
     @staticmethod

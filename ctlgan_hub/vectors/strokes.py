@@ -17,13 +17,14 @@ _SPOT = 500  # square pens: a smaller patch of a pale drawing's darkest ink, suc
 _PALEST_BLACK = 0.5
 # Black, blurred by so many pens, is above `_inside(d)` from d pens inside its edge.
 _DEPTH_BLUR = 0.5
+_CROSSING = 3  # square pens: a line goes on through a black area that is no larger
 _RIDGE = 0.035  # of ink, by which a line stands out from what is around it
 _FAINTEST = 0.12  # ink, of a line
 _GAP = 2.5  # pens, in a line that is drawn as one
 _GRAIN = 0.3  # a mark is grain if its contrast times its length in pens is less
 _LONG = 12  # pens, past which length makes a line no bolder
 _CELL = 4  # pens: the side of the squares in which ink is counted
-_ALLOWANCE = 0.03  # of ink, added to each of them so that a faint line on its own is drawn
+_ALLOWANCE = 0.02  # of ink, added to each of them so that a faint line on its own is drawn
 _WORTH = 0.45  # of a stroke's ink, that the drawing must have there for it to be drawn
 _EVEN = 0.6  # of the mean ink nearby, that a grey has throughout; lines have paper between them
 _SHORTEST_SHADE = 4  # pens
@@ -55,7 +56,8 @@ class Strokes(NamedTuple):
         marks = ((soft - around > _RIDGE) & (soft > _FAINTEST) | (black > 0.8)) & (depth < _inside(1.5))
         middles = joined(centre_lines(marks, solid, 1.5 * pen), _GAP * pen)
         middles = _worth_drawing(middles, ink, soft - around, pen)
-        middles = middles.where(~middles.values_in(outlined))
+        areas = remove_small_objects(outlined, max_size=round(_CROSSING * pen**2))
+        middles = middles.where(~middles.values_in(areas))
         both = (outlines(depth, _inside(0.5)).smoothed(1), middles.smoothed(6))
         lines = [line for x in both for line in x.simplified(_TOLERANCE * pen)[0].each()]
 

@@ -1,5 +1,7 @@
 """A drawing as filled curves: a path for each ink, with the darker ones on top."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -7,15 +9,17 @@ from scipy import ndimage
 from ctlgan_hub.pictures.paper import Colour, off_paper
 from ctlgan_hub.vectors.lines import Lines, outlines
 
+_Setting = tuple[int, float, float, float]  # inks, blur, tolerance, and the least area of a speck
+
 MOST_BYTES = 295_000
 _TRACED_SIDE = 1024  # pixels: every drawing is traced with this long side, in which all lengths here are
 _UNITS = 4  # of the viewBox to a pixel, so that whole numbers are fine enough
 _MID_GREYS = (0.15, 0.85)
 _EDGE = 5  # the side of a square that holds the black and the white beside a soft edge
 _STRAY_GREYS = 0.1  # of the inked pixels, up to which a drawing is black and white
-# From the finest to the coarsest: inks, blur, tolerance, and the least area of a speck. The first that fits is used.
+# From the finest to the coarsest. The first that fits is used.
 _GREY = ((7, 0, 0.4, 3), (7, 0.7, 0.6, 6), (5, 0.8, 0.7, 8), (4, 1, 0.8, 12), (3, 1.4, 1, 20), (3, 3, 1.5, 60))
-_BLACK = ((1, 0, 0.25, 1), (1, 0, 0.5, 2), (1, 0.6, 0.8, 4), (1, 1.2, 1, 10), (1, 3, 1.5, 60))
+_BLACK = ((1, 0, 0.3, 1), (1, 0, 0.5, 2), (1, 0.6, 0.7, 4), (1, 1.2, 1, 10), (1, 3, 1.5, 60))
 _BYTES_A_LOOP, _BYTES_A_POINT = 20, 0.3  # at the least
 
 
@@ -30,7 +34,17 @@ def traced_svg(drawing: Image.Image) -> str:
     )
     sheet = [f'<rect width="{width * _UNITS}" height="{height * _UNITS}" {_fill(paper)}/>'] if paper[3] else []
     own = ink if scale <= 1 else 1 - np.asarray(grey, np.float32) / 255
-    return "\n".join([head, *sheet, *_paths(ink, paper, _BLACK if _is_black_and_white(own) else _GREY), "</svg>\n"])
+    if _is_black_and_white(own):
+        paths = _paths(_sharpened(ink), 1, paper, _BLACK)
+    else:
+        darkest = float(np.percentile(ink[ink >= ink.max() / 4], 98)) or 1
+        paths = _paths(ink / darkest, darkest, paper, _GREY)
+    return "\n".join([head, *sheet, *paths, "</svg>\n"])
+
+
+def _sharpened(ink: np.ndarray) -> np.ndarray:
+    """So that a faint line is traced as a thin one, and not lost."""
+    return ink + 3 * (ndimage.gaussian_filter(ink, 0.7) - ndimage.gaussian_filter(ink, 1.6))
 
 
 def _is_black_and_white(ink: np.ndarray) -> bool:
@@ -40,7 +54,8 @@ def _is_black_and_white(ink: np.ndarray) -> bool:
     return bool(stray.sum() <= _STRAY_GREYS * (ink > light).sum())
 
 
-def _paths(ink: np.ndarray, paper: Colour, settings: tuple[tuple[int, float, float, float], ...]) -> list[str]:
+def _paths(ink: np.ndarray, darkest: float, paper: Colour, settings: Sequence[_Setting]) -> list[str]:
+    """An `ink` of 1 is drawn with a darkness of `darkest`."""
     for inks, blur, tolerance, speck in settings:
         soft = ndimage.gaussian_filter(ink, blur)
         layers = [outlines(soft, (layer + 0.5) / inks) for layer in range(inks)]
@@ -49,7 +64,7 @@ def _paths(ink: np.ndarray, paper: Colour, settings: tuple[tuple[int, float, flo
         if least > MOST_BYTES and (inks, blur, tolerance, speck) != settings[-1]:
             continue
         paths = [
-            f'<path {_fill(_ink(layer, inks, paper))} d="{_curves(loops, tolerance)}"/>'
+            f'<path {_fill(_ink(layer, darkest / inks, paper))} d="{_curves(loops, tolerance)}"/>'
             for layer, loops in enumerate(layers, 1)
             if len(loops.points)
         ]
@@ -58,11 +73,11 @@ def _paths(ink: np.ndarray, paper: Colour, settings: tuple[tuple[int, float, flo
     return paths
 
 
-def _ink(layer: int, inks: int, paper: Colour) -> Colour:
+def _ink(layer: int, step: float, paper: Colour) -> Colour:
     """The colour of a layer, counted from 1. On paper that is not opaque, layers of thin black add up to each grey."""
     if paper[3] < 255:
-        return 0, 0, 0, round(255 / (inks - layer + 1))
-    return *(round(channel * (1 - layer / inks)) for channel in paper[:3]), 255
+        return 0, 0, 0, round(255 * step / (1 - (layer - 1) * step))
+    return *(round(channel * (1 - layer * step)) for channel in paper[:3]), 255
 
 
 def _fill(colour: Colour) -> str:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ctlgan_hub.pictures.paper import background_colour, on_paper
 from ctlgan_hub.vectors.tracing import traced_svg
-from tests.vectors.sheets import doodle, filled, noise, tone
+from tests.vectors.sheets import doodle, filled, noise, sheet, tone
 
 
 def fills(svg):
@@ -32,6 +32,12 @@ def test_it_looks_like_the_drawing(background, greys):
     assert [root.get(x) for x in ("width", "height", "viewBox")] == ["192", "256", "0 0 3072 4096"]
     assert len(fills(svg)) <= 8
     assert np.abs(tone(filled(svg, drawing.size), 1) - tone(drawing, 1)).mean() < 0.01
+
+
+def test_a_faint_line_among_black_ones_is_kept():
+    drawing = sheet(lambda pen: [pen.rectangle((0, 0, 4096, 999), 0), pen.line((0, 2004, 4096, 2004), 165, 8)], (1024, 1024))
+    svg = traced_svg(drawing)
+    assert fills(svg) == ["#ffffff", "#000000"] and svg.count("z") == 2
 
 
 @pytest.mark.parametrize("grain", [0.5, 3])
