@@ -88,7 +88,7 @@ def _combed(ink: np.ndarray, pen: float) -> np.ndarray:
     cosine, sine, energy = (ndimage.gaussian_filter(x, pen) for x in products)
     step = 1j * np.sqrt((cosine + 1j * sine) / (energy + 1e-9)) * pen
     padded = np.pad(ink, margin := math.ceil(pen), "edge")
-    rows, columns = np.indices(ink.shape, sparse=True)
+    rows, columns = np.arange(ink.shape[0])[:, None], np.arange(ink.shape[1])
     places, total = (rows + margin) * padded.shape[1] + columns + margin, ink.copy()
     for part in (step / 2, step):
         offsets = (part.imag.round() * padded.shape[1] + part.real.round()).astype(int)[rows // 2, columns // 2]

@@ -35,7 +35,9 @@ def test_it_looks_like_the_drawing(background, greys):
 
 
 def test_a_faint_line_among_black_ones_is_kept():
-    drawing = sheet(lambda pen: [pen.rectangle((0, 0, 4096, 999), 0), pen.line((0, 2004, 4096, 2004), 165, 8)], (1024, 1024))
+    drawing = sheet(
+        lambda pen: [pen.rectangle((0, 0, 4096, 999), 0), pen.line((0, 2004, 4096, 2004), 165, 8)], (1024, 1024)
+    )
     svg = traced_svg(drawing)
     assert fills(svg) == ["#ffffff", "#000000"] and svg.count("z") == 2
 
