@@ -48,6 +48,7 @@ TINY_FLAGS = {
     "train_encoder": "--batch 1 --workers 0",
     "train_style_bank": "--batch 3 --bank-size 2",
     "train_drawing": "--batch 1",
+    "train_pen": "--batch 2",
     "train_parser": "--batch 2",
     "train_landmarks": "--batch 2 --copies 1",
 }

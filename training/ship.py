@@ -42,7 +42,7 @@ def ship(flags: argparse.Namespace) -> None:
     elif (flags.run / "generator").is_dir():
         pipeline = DrawingPipeline.from_pretrained(flags.run)
         pipeline.generator.pair_with(load_base()[0])
-        pipeline.generator.facts = facts | told
+        pipeline.generator.facts = {**pipeline.generator.facts, "metrics": metrics} | told  # each part has its recipe
         store({"bank": pipeline.bank, "generator": pipeline.generator}, BUILT_IN)
     elif holds_base(flags.run):
         encoder, decoder = load_base(flags.run)

@@ -29,7 +29,9 @@ def _heights(study: Study, draft: Tensor, scale: float) -> Tensor:
     person = 1 - study.mask(Part.BACKGROUND)
     outlined = ramp(smooth(study.outlines, 2), 0.05, 0.4) * (1 - study.features)
     drafted = _ridges(draft, 1.3 * scale)
-    asked = (_UNASKED + (1 - _UNASKED) * ramp(smooth(drafted.relu(), 2), 0.002, 0.015)).maximum(_NOSE * study.nose) * person
+    asked = (_UNASKED + (1 - _UNASKED) * ramp(smooth(drafted.relu(), 2), 0.002, 0.015)).maximum(
+        _NOSE * study.nose
+    ) * person
     broad = _ridges(-study.half_light, 1.6 * scale) * asked.maximum(outlined) * (0.4 + 0.8 * outlined)
     broad += 0.3 * drafted * (1 - outlined) * (1 - study.features) * person
     broad += 0.5 * _ridges(study.outlines, 1.3 * scale) * (1 - study.features)

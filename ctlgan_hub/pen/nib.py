@@ -46,7 +46,7 @@ def _share(value: float, start: float, whole: float) -> float:
 def nib_for(marks: Marks) -> Nib:
     """An engraving's fine black lines measure as pale and soft, so its grain is what tells it from pencil."""
     engraved, solid, grey = _share(marks.grain, *_ENGRAVED), _share(marks.solid, *_SOLID), _share(marks.greys, *_GREY)
-    soft = _share(marks.soft, *_PENCIL) * (1 - engraved)**0.5
+    soft = _share(marks.soft, *_PENCIL) * (1 - engraved) ** 0.5
     pencil = max(soft, 0.4 * _share(marks.darkness, *_PALE) * (1 - engraved))
     hatched = max(_share(marks.shading, 0, 0.15) ** 0.5 * (1 - solid), engraved)
     return Nib(
@@ -56,7 +56,10 @@ def nib_for(marks: Marks) -> Nib:
         pencil=pencil,
         solid=solid,
         contrast=1 - grey,
-        shading=(0.75 + 0.25 * hatched) * grey ** (1 - 0.5 * hatched) * (1 - 0.15 * soft) * (1 - solid * (1 - engraved)),
+        shading=(0.75 + 0.25 * hatched)
+        * grey ** (1 - 0.5 * hatched)
+        * (1 - 0.15 * soft)
+        * (1 - solid * (1 - engraved)),
         engraved=engraved,
         stippled=marks.grain > _STIPPLED,
     )

@@ -17,6 +17,7 @@ _USUAL_CONTRAST, _EVENING = 0.075, 0.7
 _DEPTH = (0.8, 0.08)  # the greys that are taken for white and for black
 _ROUGH = (0.004, 0.01)
 _BOTH_SIDES = (0.15, 0.3)  # the share of a beard that is on its lesser side
+_LEAST_BEARD = (0.04, 0.08)  # of the face
 _MASK_SHARPNESS = 8
 _BLENDED = 0.55  # the share of an outline that is lost where parts blend
 _HANG, _SLANT = 0.012, 0.03  # how firmly a beard hangs down, and strokes on clothes slant
@@ -135,11 +136,12 @@ def _light(grey: Tensor, skin: Tensor, unit: float) -> Tensor:
 
 
 def _beard(masks: Masks, grain: Tensor, unit: float) -> Tensor:
-    """The mask may be of a shadow. But a shadow is smooth, or lies on one side of the mouth."""
+    """The mask may be of a shadow. But a shadow is smooth, or small, or lies on one side of the mouth."""
     beard = ramp(resize(smooth(masks.beard, 2 * unit), size_of(grain)), 0.1, 0.5) * ramp(smooth(grain, 6), *_ROUGH)
     lips = resize(masks.parts[:, [Part.LIPS]], size_of(grain)).sum((0, 1, 2)).cumsum(0)
     left, total = beard[..., lips < lips[-1] / 2].sum(), beard.sum()
-    return beard * ramp(left.minimum(total - left) / (total + 1e-3), *_BOTH_SIDES)
+    share = beard.mean() / (masks.parts[:, Part.FACE].mean() + 1e-3)
+    return beard * ramp(left.minimum(total - left) / (total + 1e-3), *_BOTH_SIDES) * ramp(share, *_LEAST_BEARD)
 
 
 def _outlines(parts: Tensor) -> Tensor:

@@ -29,6 +29,8 @@ def test_a_portrait_is_as_it_was(astronaut, name):
     assert decibels_from_stored(name, portrait) > 35
 
 
-def test_a_drawing_is_as_it_was(astronaut):
-    [drawing] = DrawingPipeline.from_pretrained(device="cpu")(astronaut, 3, blend_with=7, frame="face", size=256).images
+def test_without_its_pen_a_drawing_is_as_it_was(astronaut):
+    pipe = DrawingPipeline.from_pretrained(device="cpu")
+    pipe.generator.partners = {"encoder": pipe.generator.encoder}
+    [drawing] = pipe(astronaut, 3, blend_with=7, frame="face", size=256).images
     assert decibels_from_stored("drawing", drawing) > 35

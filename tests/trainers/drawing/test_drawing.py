@@ -1,4 +1,4 @@
-"""Both phases of APDrawing on tiny models, and the pipeline on what they save."""
+"""Both phases of APDrawing and the pen, on tiny models, and the pipeline on what they save."""
 
 import argparse
 import json
@@ -11,8 +11,8 @@ from PIL import Image, ImageDraw
 
 from ctlgan_hub import CtlganError, DrawingPipeline, ModelError, NoFaceError, PictureError, StyleBank
 from ctlgan_hub.commands import draw
+from ctlgan_hub.trainers.drawing import pen, style_bank
 from ctlgan_hub.trainers.drawing import recipes as drawing_recipes
-from ctlgan_hub.trainers.drawing import style_bank
 from ctlgan_hub.trainers.drawing import trainer as drawing
 from ctlgan_hub.trainers.harness import Progress, Run
 from ctlgan_hub.trainers.settings import resolve
@@ -100,6 +100,18 @@ def test_a_resumed_generator_ends_as_an_unbroken_one(make_trainer, tiny_base, tm
     monkeypatch.setattr(drawing.DrawingTrainer, "preview", lambda self: Image.new("RGB", (4, 4)))
     size = {"base": tiny_base} if preset == "lite" else {"resolution": 64}
     assert train("a", lambda now: True) != train("b") == train("a", resume=True)
+
+
+def test_a_pen_learns_the_width_of_strokes_and_is_saved_with_the_model(model, drawings, tmp_path):
+    options = {"drawings": [str(drawings)], "aligned": True, "progress": False, "model": str(model), "steps": 150}
+    with pytest.raises(CtlganError, match="--resolution 64"):
+        pen.PenTrainer(Run(wrong := resolve(pen.PRESETS, "default", **options)), wrong)
+    run = Run(settings := resolve(pen.PRESETS, "default", **options, resolution=64, batch=16, output=str(tmp_path)))
+    run.fit(pen.PenTrainer(run, settings))
+    pipe = DrawingPipeline.from_pretrained(tmp_path)
+    thin, thick = (pipe.generator.pen.marks(pipe.encode_reference(drawings / f"{index}.png")) for index in (0, 5))
+    assert thin.width < thick.width and thin.solid < thick.solid
+    assert "| steps | 1 |" in (tmp_path / "generator/README.md").read_text()
 
 
 def test_a_bank_larger_than_the_set_is_refused(tmp_path, shared):
