@@ -32,7 +32,9 @@ def hair_tone(study: Study, draft: Tensor, nib: Nib) -> Tensor:
     """Of the head, the brows and the beard, and the few strokes that dark lips get."""
     head = (0.12 + 0.9 * _mass(study, draft, Part.HAIR, nib)).clamp_(0.05, 1.1)
     head = study.half_locks.along(head, [6 * study.unit, 2.2 * study.unit]) * study.mask(Part.HAIR)
-    whiskers = (0.25 - (0.65 + 0.4 * nib.solid) * study.half_light).clamp_(0.05, 0.8 + 0.2 * nib.solid)
+    # A beard is evened out, or the nose's shadow would be a black patch on a grey moustache.
+    light = study.half_light.lerp(smooth_within(study.half_light, study.beard, 30 * study.unit), 0.7 * study.beard)
+    whiskers = (0.25 - (0.65 + 0.4 * nib.solid) * light).clamp_(0.05, 0.8 + 0.2 * nib.solid)
     lips = (-0.45 * study.half_light - 0.03).clamp_(0, 0.3) * (1 - study.features) * study.mask(Part.LIPS)
     return head + whiskers * (study.beard + study.brows) + lips
 
