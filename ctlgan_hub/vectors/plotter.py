@@ -9,11 +9,10 @@ from ctlgan_hub.pictures.paper import off_paper
 from ctlgan_hub.vectors.lines import Lines
 from ctlgan_hub.vectors.plot import Plot
 from ctlgan_hub.vectors.route import routed
-from ctlgan_hub.vectors.strokes import Strokes
+from ctlgan_hub.vectors.strokes import CLOSEST, Strokes
 
 _PEN_PIXELS = 3  # the pen's width in the picture that strokes are found in
 _MOST_PIXELS = 1100**2  # of that picture
-_CLOSEST = 0.95  # pens between the rules of a black area, which overlap a little
 _REACH = 1.0  # pens: a gap that the pen stays down across
 _SPARE = 0.99  # of the line allowed; rounding adds a little
 _DOT = 0.01  # millimetres: plotters skip a stroke of no length
@@ -44,13 +43,13 @@ def plotter_svg(drawing: Image.Image, plot: Plot) -> str:
 def _within(most: float, strokes: Strokes) -> list[np.ndarray]:
     """A route no longer than `most`. The hatching opens up to fit, and after that the faintest lines go."""
     lengths = Lines.of(strokes.lines).lengths()
-    lines, hatches, room = strokes.lines, strokes.hatched(_CLOSEST), most
+    lines, hatches, room = strokes.lines, strokes.hatched(CLOSEST), most
     needed = Lines.of(hatches).lengths().sum()
     while True:
         kept = int(np.searchsorted(lengths.cumsum(), room - min(needed, room) / 3, "right"))
         left = room - lengths[:kept].sum()
         if needed > left:
-            hatches = strokes.hatched(_CLOSEST * needed / left)
+            hatches = strokes.hatched(CLOSEST * needed / left)
         route = routed([*lines[:kept], *hatches], _REACH * strokes.pen)
         if (length := Lines.of(route).lengths().sum()) <= most:
             return route

@@ -12,12 +12,14 @@ from ctlgan_hub.vectors.hatching import FALLING, RISING, hatching
 from ctlgan_hub.vectors.joining import joined
 from ctlgan_hub.vectors.lines import Lines, outlines
 
+CLOSEST = 0.95  # pens between the rules of a black area, which overlap a little
 _BLACK = (0.3, 0.75)  # ink, from where it begins to count as black to where it is
 _SPOT = 500  # square pens: a smaller patch of a pale drawing's darkest ink, such as a pupil, is black too
 _PALEST_BLACK = 0.5
 # Black, blurred by so many pens, is above `_inside(d)` from d pens inside its edge.
 _DEPTH_BLUR = 0.5
 _CROSSING = 3  # square pens: a line goes on through a black area that is no larger
+_PINHOLE = 16  # square pens
 _RIDGE = 0.035  # of ink, by which a line stands out from what is around it
 _FAINTEST = 0.12  # ink, of a line
 _GAP = 2.5  # pens, in a line that is drawn as one
@@ -34,8 +36,8 @@ _TOLERANCE = 0.12  # pens
 class Strokes(NamedTuple):
     """
     Attributes:
-        lines: The outlines of black areas, and then centre lines, the boldest first.
-        solid: 1 where the pen fills those outlines.
+        lines: The outlines of black areas, the filling of small ones, and then centre lines, the boldest first.
+        solid: 1 inside the wide black areas.
         shade: The tone that the lines leave to be hatched elsewhere.
     """
 
@@ -50,7 +52,7 @@ class Strokes(NamedTuple):
         blur = ndimage.gaussian_filter
         soft, around = _combed(blur(ink, pen / 5), pen), blur(ink, 1.3 * pen)
         black = _black(soft, pen)
-        depth = blur(black, _DEPTH_BLUR * pen, mode="constant")
+        depth = _without_pinholes(blur(black, _DEPTH_BLUR * pen, mode="constant"), pen)
         outlined = depth > _inside(0.5)
         solid = ndimage.binary_erosion(outlined)
         marks = ((soft - around > _RIDGE) & (soft > _FAINTEST) | (black > 0.8)) & (depth < _inside(1.5))
@@ -58,13 +60,15 @@ class Strokes(NamedTuple):
         middles = _worth_drawing(middles, ink, soft - around, pen)
         areas = remove_small_objects(outlined, max_size=round(_CROSSING * pen**2))
         middles = middles.where(~middles.values_in(areas))
-        both = (outlines(depth, _inside(0.5)).smoothed(1), middles.smoothed(6))
-        lines = [line for x in both for line in x.simplified(_TOLERANCE * pen)[0].each()]
+        wide = remove_small_objects(solid, max_size=round(_SPOT * pen**2))
+        spots = hatching((solid & ~wide).astype(np.float32), RISING, CLOSEST * pen, pen / 2)
+        kinds = (outlines(depth, _inside(0.5)).smoothed(1), spots, middles.smoothed(6))
+        lines = [line for x in kinds for line in x.simplified(_TOLERANCE * pen)[0].each()]
 
         bare = depth < 0.5
         grey = bare & (ndimage.grey_opening(soft, round(3 * pen) + 1) > _EVEN * around)
         missing = blur(ink * bare - _drawn(middles, ink.shape, pen), 1.5 * pen)
-        return cls(lines, solid.astype(np.float32), missing * grey, pen)
+        return cls(lines, wide.astype(np.float32), missing * grey, pen)
 
     def hatched(self, spacing: float) -> list[np.ndarray]:
         """The hatching, with its rules `spacing` pens apart in black. A grey that is over half black is crossed."""
@@ -103,6 +107,14 @@ def _black(ink: np.ndarray, pen: float) -> np.ndarray:
     spots = dark & ~remove_small_objects(dark, max_size=round(_SPOT * pen**2))
     near_black = ndimage.maximum_filter(ink, 2 * round(pen / 2) + 1) > _BLACK[1]
     return np.maximum(((ink - _BLACK[0]) / (_BLACK[1] - _BLACK[0])).clip(0, 1) * near_black, spots)
+
+
+def _without_pinholes(depth: np.ndarray, pen: float) -> np.ndarray:
+    """Outlining each speck of paper in a wide black area would take more line than the whole face."""
+    gaps = depth <= _inside(0.5)
+    small = gaps & ~remove_small_objects(gaps, max_size=round(_PINHOLE * pen**2))
+    deep = ndimage.uniform_filter(depth, round(_LONG * pen) + 1) > _BLACK[1]
+    return np.maximum(depth, ndimage.binary_dilation(small & deep))
 
 
 def _worth_drawing(lines: Lines, ink: np.ndarray, contrast: np.ndarray, pen: float) -> Lines:

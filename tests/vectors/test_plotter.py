@@ -80,6 +80,17 @@ def test_a_black_a4_takes_under_25_m_and_is_hatched_all_over():
     assert np.ptp([x.mean(0).sum() for x in lines]) > 380
 
 
+def test_a_short_plot_spends_its_line_on_a_pupil_and_a_thin_line_and_not_on_pinholes():
+    def draw(pen):
+        pen.rectangle((0, 500, 1024, 1024), 0), pen.circle((200, 200), 50, 0), pen.line((400, 200, 900, 200), 0, 6)
+        for x, y in np.mgrid[40:1000:30, 540:1000:30].reshape(2, -1).T.tolist():
+            pen.circle((x, y), 4, 255)
+
+    shown = tone(plotted(plotter_svg(sheet(draw), Plot("64x64", 0.5, 0, 2)), (0.25, 0.25, 63.5), (256, 256)), 0)
+    assert shown[43:57, 43:57].mean() > 0.9 and shown[47:53, 110:215].max(0).min() > 0.5
+    assert 0.3 < shown[140:240].mean() < 0.6
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 99),
