@@ -12,6 +12,7 @@ from ctlgan_hub.pictures.tensors import ramp
 
 _JOINING = (7, 4, 2)  # steps along the flow, which close a line's gaps
 _PRESSURE = (0.012, 0.11)  # the heights of a ridge at which its line begins, and has its full width
+_DRAFTED = (0.002, 0.015)  # the same, at which the draft asks for a line
 _UNASKED = 0.5  # the share of its height that a ridge keeps where the draft has no line
 _NOSE = 1.15  # and on the nose, which a face cannot do without, however softly it is lit
 _LEAST_LINE = 10  # pixels of a line at full pressure: a smaller mark is a speck
@@ -29,9 +30,8 @@ def _heights(study: Study, draft: Tensor, scale: float) -> Tensor:
     person = 1 - study.mask(Part.BACKGROUND)
     outlined = ramp(smooth(study.outlines, 2), 0.05, 0.4) * (1 - study.features)
     drafted = _ridges(draft, 1.3 * scale)
-    asked = (_UNASKED + (1 - _UNASKED) * ramp(smooth(drafted.relu(), 2), 0.002, 0.015)).maximum(
-        _NOSE * study.nose
-    ) * person
+    asked = _UNASKED + (1 - _UNASKED) * ramp(smooth(drafted.relu(), 2), *_DRAFTED)
+    asked = asked.maximum(_NOSE * study.nose) * person
     broad = _ridges(-study.half_light, 1.6 * scale) * asked.maximum(outlined) * (0.4 + 0.8 * outlined)
     broad += 0.3 * drafted * (1 - outlined) * (1 - study.features) * person
     broad += 0.5 * _ridges(study.outlines, 1.3 * scale) * (1 - study.features)

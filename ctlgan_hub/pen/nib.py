@@ -49,6 +49,7 @@ def nib_for(marks: Marks) -> Nib:
     soft = _share(marks.soft, *_PENCIL) * (1 - engraved) ** 0.5
     pencil = max(soft, 0.4 * _share(marks.darkness, *_PALE) * (1 - engraved))
     hatched = max(_share(marks.shading, 0, 0.15) ** 0.5 * (1 - solid), engraved)
+    shading = (0.75 + 0.25 * hatched) * grey ** (1 - 0.5 * hatched)
     return Nib(
         width=min(2.0 * marks.width**1.35 * marks.darkness**0.5 * (1 - 0.1 * engraved), 14.0),
         spacing=min(0.95 * marks.width**1.5, 4.2) * (1 - 0.15 * soft),
@@ -56,10 +57,7 @@ def nib_for(marks: Marks) -> Nib:
         pencil=pencil,
         solid=solid,
         contrast=1 - grey,
-        shading=(0.75 + 0.25 * hatched)
-        * grey ** (1 - 0.5 * hatched)
-        * (1 - 0.15 * soft)
-        * (1 - solid * (1 - engraved)),
+        shading=shading * (1 - 0.15 * soft) * (1 - solid * (1 - engraved)),
         engraved=engraved,
         stippled=marks.grain > _STIPPLED,
     )
