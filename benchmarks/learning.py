@@ -19,7 +19,7 @@ SHOWN = ("seconds", "cpu", "steps", "gram", "likeness", "detail")
 
 
 def learn(checkout: Path, artworks: Path, flags: list[str], photos: str, count: int, size: int) -> dict[str, float]:
-    """A cold command's time, on the clock and in CPU seconds, and its style's figures as this checkout paints it, with the style's own colouring."""
+    """A cold command's clock and CPU time, and its style's figures as this checkout paints it at `keep_tone=0`."""
     with tempfile.TemporaryDirectory() as style:
         command = ["adapt", "--exemplars", str(artworks), "--output", style, "--no-progress", *flags]
         start, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(checkout)}

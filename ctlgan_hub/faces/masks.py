@@ -9,8 +9,6 @@ from torch import Tensor
 
 from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.models.built_in import parser_for
-from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
-from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.parser import probabilities
 from ctlgan_hub.pictures.geometry import resize, scaled, size_of
 from ctlgan_hub.pictures.tensors import blur, ramp
@@ -18,7 +16,6 @@ from ctlgan_hub.pictures.tensors import blur, ramp
 CAREFUL = (192, 144)
 _BENEFIT_OF_DOUBT = 0.5  # a logit: losing part of a sitter is worse than keeping some background
 _SURE_BACKGROUND = (0.7, 0.98)  # a doubtful hat is better painted than lost
-_GLASSES = (0.15, 0.5)
 _SHORTEST, _LONGEST = 64, 768  # of what the parser is given
 _SAMPLED = 4  # the regions' own colours are estimated at every so many pixels
 _COLOUR_SPREAD = 0.12  # of one region's colour in one place
@@ -63,12 +60,6 @@ def snapped(masks: Tensor, photo: Tensor) -> Tensor:
     distances = (resize(totals[:, :3] / totals[:, 3:], size) - photo).square_().sum(1)
     odds = resize(masks, size).square() * (_LEAST_ODDS + 1 / (1 + distances / (3 * _COLOUR_SPREAD**2)).square())
     return odds / odds.sum(1, keepdim=True)
-
-
-def glasses_mask(picture: Tensor, face_side: float) -> Tensor:
-    """At the picture's size, with a sharp edge."""
-    chance = parse(picture, face_side, (INPUT_SIZE,))[:, [Region.GLASSES]]
-    return ramp(snapped(torch.cat([chance, 1 - chance], 1).clamp(min=0), picture)[:, :1], *_GLASSES)
 
 
 def joined_to(person: Tensor, seed: Tensor) -> Tensor:

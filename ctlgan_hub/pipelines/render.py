@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 
 from ctlgan_hub.errors import NoFaceError
-from ctlgan_hub.faces.masks import glasses_mask, snapped
+from ctlgan_hub.faces.masks import parse, snapped
 from ctlgan_hub.models.ctlgan.decoder import Decoder
+from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
+from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.pictures.geometry import places, resize, scaled, size_of, warped
 from ctlgan_hub.pictures.tensors import blur, from_bytes, luminance, ramp, to_bytes
 from ctlgan_hub.pipelines.codes import Code
@@ -22,6 +24,7 @@ _LARGEST_WARPED = 2048  # of a photo that shows through a reshaped painting
 _LARGEST_OUTLINE = 1024  # the long side at which the sitter's outline is moved onto the painted one
 _GRAIN = 1.5  # pixels at that size, which would make the outline ragged
 _HEAD_FADE = (1.0, 0.7)  # from the face's centre, in the aligned frame
+_RIMS = (0.08, 0.3)  # of the chance of glasses; this outline lies a little outside
 _OUTLINE = (0.35, 0.75)  # of the chance of a person; the outline lies a little inside, clear of the background's paint
 
 
@@ -56,7 +59,8 @@ def _glasses(painting: Tensor, code: Code) -> Tensor:
     if code.view.frame == "photo":
         return torch.zeros_like(code.photo[:, :1])
     size = min(size_of(painting), scaled(size_of(code.photo), 2))
-    return glasses_mask(resize(painting, size), code.view.face_side(size))
+    chance = parse(resize(painting, size), code.view.face_side(size), (INPUT_SIZE,))[:, [Region.GLASSES]]
+    return ramp(resize(blur(chance, 1.5), size, "bicubic"), *_RIMS)
 
 
 def _photo(view: View, width: int) -> Tensor:

@@ -26,6 +26,7 @@ def in_fp32():
 def exported(tmp_path_factory):
     """A built-in style with a strong warp, and its file."""
     style, file = load_style("cartoon"), tmp_path_factory.mktemp("onnx") / "style.onnx"
+    del style.facts["shape"]
     style.adapter.warp.normal_(0, 0.02, generator=torch.Generator().manual_seed(0))
     export_onnx(style, file, seed=3)
     return style, file

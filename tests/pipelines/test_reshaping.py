@@ -135,3 +135,15 @@ def test_adapt_learns_a_shape_says_so_and_saves_it(sketch, astronaut, hopper, vg
     portrait = with_shape(second, load_style(tmp_path / "style").facts["shape"])
     assert shape_moved(*(to_tensor([x]) for x in (second, portrait, Image.open(artwork))))["eyes_moved"] > 0.6
     assert "shape" not in adapt(artwork, aligned=True, steps=1, vgg=vgg_file, progress=False, warp=False).facts
+
+
+@pytest.mark.parametrize("name", ["cartoon", "modigliani"])
+def test_a_built_in_style_changes_the_face_unless_told_not_to(astronaut, name):
+    pipeline = PortraitPipeline.from_style(name, "cpu")
+    shaped, plain = (np.asarray(pipeline(astronaut, frame="face", size=256, shape=x).images[0], int) for x in (1, 0))
+    assert np.abs(shaped - plain)[96:208, 80:176].mean() > 3
+
+
+def test_caricature_is_sketch_exaggerated(astronaut, sketch):
+    [caricature] = PortraitPipeline.from_style("caricature", "cpu")(astronaut, size=256).images
+    assert caricature == sketch(astronaut, size=256, exaggerate=1.5).images[0] != sketch(astronaut, size=256).images[0]

@@ -11,16 +11,17 @@ from torch import Tensor
 
 from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.faces.landmarks import find_points
-from ctlgan_hub.faces.masks import glasses_mask
+from ctlgan_hub.faces.masks import parse, snapped
 from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE
 from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.filters import resized
 from ctlgan_hub.models.landmarker import EYE, SIDE
 from ctlgan_hub.pictures.geometry import places, sample, size_of
-from ctlgan_hub.pictures.tensors import luminance
+from ctlgan_hub.pictures.tensors import luminance, ramp
 from ctlgan_hub.trainers.adaptation.exemplars import Exemplar, views
 
 _LEAST = 0.01  # of the aligned frame
+_OUTLINE = (0.15, 0.5)  # of the chance of glasses
 
 
 class Glasses:
@@ -28,7 +29,7 @@ class Glasses:
 
     def __init__(self, exemplars: Sequence[Exemplar], device: torch.device) -> None:
         faces = views(exemplars, device, 2 * INPUT_SIZE)[0][: len(exemplars)]
-        masks = torch.cat([glasses_mask(face, face.shape[2]) for face in faces.split(1)])
+        masks = torch.cat([*map(_glasses_on, faces.split(1))])
         if not (worn := masks.mean((1, 2, 3)) > _LEAST).any():
             raise CtlganError("--glasses needs exemplars that wear glasses, and none was found on these")
         faces, masks = faces[worn], masks[worn]
@@ -46,6 +47,11 @@ class Glasses:
         pair, mask = sample(self.pair.expand(len(faces), -1, -1, -1), torch.cat(grids)).split(3, 1)
         only_glasses = F.one_hot(torch.tensor(Region.GLASSES), len(Region)).to(regions)[:, None, None]
         return faces.lerp(pair, mask), regions.lerp(only_glasses, resized(mask, regions.shape[2]))
+
+
+def _glasses_on(face: Tensor) -> Tensor:
+    chance = parse(face, face.shape[2], (INPUT_SIZE,))[:, [Region.GLASSES]]
+    return ramp(snapped(torch.cat([chance, 1 - chance], 1).clamp(min=0), face)[:, :1], *_OUTLINE)
 
 
 def _eyes(faces: Tensor) -> list[list[complex]]:

@@ -111,14 +111,16 @@ _BUILT_IN = replace(
     _DEFAULT, steps=600, photo_share=1.0, learning_rate=0.03, window=160, views=32, pool=0, start="", warp=False
 )
 _LINES = replace(_BUILT_IN, broad=0.0)
+# With two faces in a batch, each is the other's negative in the triplet.
+_IN_PAIRS = replace(_BUILT_IN, steps=480, batch=2, window=128, pool=126, gram=6.0)
 
 PRESETS = {
     "default": _DEFAULT,
     "cartoon": replace(_LINES, triplet=6.0, adversarial=0.7, finish=2),
     "charcoal": replace(_BUILT_IN, triplet=4.0, grey=True),
-    "engraving": replace(_LINES, triplet=4.0),
+    "engraving": replace(_IN_PAIRS, triplet=6.0, broad=0.0, grey=True),
     "fauve": replace(_BUILT_IN, triplet=3.0, broad=1.0),
-    "modigliani": replace(_BUILT_IN, triplet=3.0),
+    "modigliani": replace(_IN_PAIRS, triplet=7.0, warp=True),
     "mosaic": replace(_LINES, triplet=5.0),
     "mucha": replace(_LINES, triplet=4.0),
     "pointillist": replace(_BUILT_IN, triplet=5.0),
@@ -129,7 +131,18 @@ PRESETS = {
     "ukiyo-e": replace(_LINES, triplet=4.0),
     "van-gogh": replace(_BUILT_IN, triplet=3.5),
     "woodcut": replace(_LINES, triplet=7.0, adversarial=0.7, finish=2),
-    "sunglasses": replace(_DEFAULT, glasses=True, triplet=12.0, broad=0.0, start="", scene_every=0, warp=False),
+    "sunglasses": replace(
+        _DEFAULT,
+        glasses=True,
+        steps=300,
+        triplet=12.0,
+        gram=0.0,
+        broad=0.0,
+        pool=70,
+        start="",
+        scene_every=0,
+        warp=False,
+    ),
     "sketch-benchmark": replace(_LINES, triplet=2.0, finish=2, aligned=True, scene_every=0),
     "paper-sketches": replace(_PAPER, triplet=0.05, steps=5000, positive_weight=1.5),
     "paper-raphael": replace(_PAPER, triplet=0.05, steps=3000),
@@ -149,3 +162,6 @@ PRESETS |= {
     f"{name}-likeness": replace(PRESETS[name], start=name, steps=160, seed=1, learning_rate=0.015, triplet=triplet)
     for name, triplet in {"fauve": 8.0, "mosaic": 7.0, "pointillist": 10.0, "van-gogh": 7.0}.items()
 }
+PRESETS["charcoal-likeness"] = replace(
+    _IN_PAIRS, start="charcoal", steps=140, pool=49, seed=1, learning_rate=0.015, triplet=9.0, gram=8.0, grey=True
+)

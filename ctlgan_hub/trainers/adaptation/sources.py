@@ -142,7 +142,9 @@ class Sources:
         pictures = resized(large, side)
         level = GRAIN * torch.rand_like(pictures[:, :1, :1, :1]).square()
         z_plus, structure = encoder(pictures + level * torch.randn_like(pictures) if scene else pictures)
-        return Sitters(resized(wanted, side), z_plus, structure, regions, base.space, background, wanted, luminance(large))
+        return Sitters(
+            resized(wanted, side), z_plus, structure, regions, base.space, background, wanted, luminance(large)
+        )
 
     def artworks(self, exemplars: Sequence[Exemplar]) -> Artworks:
         return Artworks(exemplars, *views(exemplars, self.base.device, self.size))

@@ -39,7 +39,7 @@ PRESETS = {"default": PenSettings(steps=4000, batch=256)}
 def redrawn(drawing: Image.Image, rng: np.random.Generator) -> Image.Image:
     """In another ink and at another scale. Few drawings have fine lines beside solid black, and these often do."""
     ink = 1 - np.asarray(ImageOps.scale(drawing.convert("L"), 2), np.float32) / 255
-    ink /= max(np.quantile(ink, 0.99), 0.1)
+    ink /= max(float(np.quantile(ink, 0.99)), 0.1)
     crowding, level, edge = rng.uniform(0, 1.2), rng.uniform(0.4, 0.9), 0.5 * rng.random() ** 2 + 0.02
     ink = ink + crowding * ndimage.gaussian_filter(ink, drawing.width / 32)
     ink = ((ink - level) / (2 * min(edge, level)) + 0.5).clip(0, 1)
