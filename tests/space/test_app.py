@@ -106,15 +106,16 @@ def test_a_size_past_the_limit_is_refused_while_every_painter_is_busy(client, mo
         paint(client, size=4097)
 
 
-def test_controls_and_styles_do_not_encode_the_photo_again(visit, monkeypatch):
+def test_only_a_change_of_shape_encodes_the_photo_again(visit, monkeypatch):
     controls = {"strength": 0.7, "keep_colours": True, "shape": 0.5, "blend_with": "van-gogh", "blend": 0.3}
     controls |= {"background": "white", "keep_tone": 0.4}
     wanted, client = expected(**controls), visit()
     paint(client)
-    monkeypatch.setattr(Encoder, "forward", None)
-    assert paint(client, **controls) == wanted
+    encodings = counted(monkeypatch, Encoder, "extract")
+    assert paint(client, **controls) == wanted and not encodings
     gallery = client.predict(handle_file(PHOTO), api_name="/every_style")
     assert [x["caption"] for x in gallery] == list(built_in_styles())
+    assert len(encodings) <= 2 * sum("shape" in x or "exaggerate" in x for x in built_in_styles().values())
 
 
 def counted(monkeypatch, owner, name):

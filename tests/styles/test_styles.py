@@ -26,8 +26,9 @@ def test_every_built_in_style_is_credited_and_paints_its_own_picture(astronaut):
         assert facts["about"] and facts["credit"] and len(facts["exemplars"]) <= 10
         style = load_style(name)
         assert plain(facts["credit"]) in model_card("Decoder", style.card, style.facts)
-        pictures.append(np.asarray(PortraitPipeline.from_style(style)(astronaut).images[0], dtype=float))
-    assert len(pictures) >= 8
+        if "paints_as" not in facts:
+            pictures.append(np.asarray(PortraitPipeline.from_style(style)(astronaut).images[0], dtype=float))
+    assert len(pictures) >= 12
     assert min(np.abs(a - b).mean() for i, a in enumerate(pictures) for b in pictures[:i]) > 8
 
 
