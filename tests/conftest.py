@@ -42,6 +42,15 @@ def hopper():
 
 
 @pytest.fixture(scope="session")
+def street(astronaut, hopper, tmp_path_factory):
+    """A sitter, and a passer-by."""
+    picture = Image.new("RGB", (640, 512))
+    picture.paste(hopper), picture.paste(astronaut.crop((100, 0, 356, 256)).resize((110, 110)), (520, 60))
+    picture.save(file := tmp_path_factory.mktemp("street") / "street.png")
+    return file
+
+
+@pytest.fixture(scope="session")
 def sketch():
     return PortraitPipeline.from_style("sketch", device="cpu")
 

@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from ctlgan_hub import CtlganError, DrawingPipeline, PortraitPipeline
 from ctlgan_hub.cli import main
@@ -17,15 +16,6 @@ PHOTO = ROOT / "space/examples/astronaut.jpg"
 @pytest.fixture(scope="module")
 def pipe():
     return DrawingPipeline.from_pretrained()
-
-
-@pytest.fixture(scope="module")
-def street(astronaut, hopper, tmp_path_factory):
-    """A sitter, and a passer-by."""
-    picture = Image.new("RGB", (640, 512))
-    picture.paste(hopper), picture.paste(astronaut.crop((100, 0, 356, 256)).resize((110, 110)), (520, 60))
-    picture.save(file := tmp_path_factory.mktemp("street") / "street.png")
-    return file
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from PIL import Image
 
 from ctlgan_hub import load_style
 from space import studio
@@ -25,15 +24,6 @@ def served(services, tmp_path_factory):
         page = studio.launch(block=False)
         yield page
         page.close()
-
-
-@pytest.fixture(scope="package")
-def street(astronaut, hopper, tmp_path_factory):
-    """A sitter, and a passer-by."""
-    picture = Image.new("RGB", (640, 512))
-    picture.paste(hopper), picture.paste(astronaut.crop((100, 0, 356, 256)).resize((110, 110)), (520, 60))
-    picture.save(file := tmp_path_factory.mktemp("street") / "street.png")
-    return file
 
 
 @pytest.fixture(scope="package")
