@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ctlgan_hub.pipelines.look import Look
     from ctlgan_hub.pipelines.portrait import PortraitPipeline
     from ctlgan_hub.pipelines.sampling import sample
+    from ctlgan_hub.pipelines.video import VideoPainter
     from ctlgan_hub.styles.base import Base
     from ctlgan_hub.styles.load import load_style, open_base
     from ctlgan_hub.trainers.adaptation.exemplar_files import MOST_EXEMPLARS, list_exemplars
@@ -57,6 +58,7 @@ __all__ = [
     "PictureError",
     "PortraitPipeline",
     "StyleBank",
+    "VideoPainter",
     "adapt",
     "best_device",
     "built_in_styles",
@@ -83,6 +85,7 @@ _HOMES = {
     "StyleBank": "models.drawing.style_bank",
     "Encoder": "models.ctlgan.encoder",
     "PortraitPipeline": "pipelines.portrait",
+    "VideoPainter": "pipelines.video",
     "Framing": "pipelines.framing",
     "FoundFace": "faces.sitters",
     "find_faces": "faces.sitters",

@@ -43,6 +43,11 @@ def find_landmarks(picture: Picture) -> list[np.ndarray]:
     return faces
 
 
+def upright_landmarks(picture: Picture, side: int) -> list[np.ndarray]:
+    """As `find_landmarks`, in a copy of at most `side` px, and with no turning."""
+    return _confirmed(picture, side, 0)[0]
+
+
 def _confirmed(picture: Picture, side: int, quarters: int) -> tuple[list[np.ndarray], float]:
     """The true faces with the picture turned so many times, and how sure it is that the best of them is upright."""
     for search_side, margin in ((side, 0), (_CLOSE_UP_SIDE, _CLOSE_UP_MARGIN)):

@@ -43,11 +43,14 @@ class FoundFace:
 
 def find_faces(photo: Source, aligned: bool = False) -> list[FoundFace]:
     """Every face, largest first. An `aligned` picture is its own face."""
-    picture, faces = open_photo(photo), []
-    for number, landmarks in enumerate([None] if aligned else find_landmarks(picture), 1):
-        edges = np.clip(_sitter(picture, landmarks).in_picture(FACE), 0, picture.size * 2)
-        faces.append(FoundFace(number, tuple(edges.round().astype(int).tolist()), landmarks))
-    return faces
+    picture = open_photo(photo)
+    found = [None] if aligned else find_landmarks(picture)
+    return [found_face(picture, landmarks, number) for number, landmarks in enumerate(found, 1)]
+
+
+def found_face(picture: Picture, landmarks: np.ndarray | None, number: int = 1) -> FoundFace:
+    edges = np.clip(_sitter(picture, landmarks).in_picture(FACE), 0, picture.size * 2)
+    return FoundFace(number, tuple(edges.round().astype(int).tolist()), landmarks)
 
 
 def choose_faces(picture: Picture, faces: Sequence[FoundFace], face: int | str | None) -> list[FoundFace]:

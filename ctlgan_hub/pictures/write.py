@@ -5,8 +5,10 @@ checksum is what makes a retouched result the user's.
 """
 
 import io
+import os
 import re
 import zlib
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from PIL import ExifTags, Image, PngImagePlugin
@@ -17,7 +19,7 @@ from ctlgan_hub.files import staged_file
 
 register_heif_opener()
 
-MARK = "ctlgan-hub 00000000"  # `write_text` and `write_picture` put the checksum in place of the zeros
+MARK = "ctlgan-hub 00000000"  # `seal` puts the checksum in place of the zeros
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif", ".heic", ".tif", ".tiff")
 _MARKED = re.compile(rb"ctlgan-hub ([0-9a-f]{8})")
 _PNG_KEY = "Software"
@@ -35,7 +37,7 @@ def write_picture(picture: Image.Image, file: Path, overwrite: bool = False) -> 
     else:
         (exif := Image.Exif())[ExifTags.Base.Software] = MARK
         picture.save(buffer, kind, exif=exif.tobytes(), **({} if kind == "TIFF" else {"quality": 95}))
-    _write(bytearray(buffer.getbuffer()), file, overwrite)
+    _write(buffer.getvalue(), file, overwrite)
 
 
 def write_svg(svg: str, file: Path, overwrite: bool = False) -> None:
@@ -44,17 +46,26 @@ def write_svg(svg: str, file: Path, overwrite: bool = False) -> None:
 
 def write_text(text: str, file: Path, overwrite: bool = False) -> None:
     """`text` holds `MARK`, wherever its format has room."""
-    _write(bytearray(text, "utf-8"), file, overwrite)
+    _write(text.encode(), file, overwrite)
 
 
 def is_ours(file: Path) -> bool:
     """Whether this module wrote the file, and nothing has changed it since."""
-    try:
-        data = file.read_bytes() if file.is_file() and not file.is_symlink() else b""
-    except PermissionError:
+    if not file.is_file() or file.is_symlink() or not file.stat().st_size or not os.access(file, os.R_OK):
         return False
-    mark = _MARKED.search(data)
-    return mark is not None and mark[1] == _checksum(data, *mark.span(1))
+    with file.open("rb") as opened, mmap(opened.fileno(), 0, access=ACCESS_READ) as data:
+        mark = _MARKED.search(data)
+        return mark is not None and mark[1] == _checksum(data, *mark.span(1))
+
+
+def seal(file: Path) -> None:
+    """Put the checksum into the `MARK` that a file holds."""
+    with file.open("r+b") as opened, mmap(opened.fileno(), 0) as data:
+        end = data.find(MARK.encode()) + len(MARK)
+        data[end - 8 : end] = _checksum(data, end - 8, end)
+        if data[:4] == b"\x89PNG":
+            chunk = data[data.find(f"tEXt{_PNG_KEY}".encode()) : end]
+            data[end : end + 4] = zlib.crc32(chunk).to_bytes(4, "big")
 
 
 def check_replaceable(file: Path, overwrite: bool = False) -> None:
@@ -69,18 +80,14 @@ def check_picture_name(file: Path) -> None:
         raise CtlganError(f"cannot write {file}: a picture's name ends in one of {', '.join(SUFFIXES)}")
 
 
-def _write(data: bytearray, file: Path, overwrite: bool) -> None:
+def _write(data: bytes, file: Path, overwrite: bool) -> None:
     check_replaceable(file, overwrite)
-    end = data.index(MARK.encode()) + len(MARK)
-    data[end - 8 : end] = _checksum(data, end - 8, end)
-    if data.startswith(b"\x89PNG"):
-        chunk = data[data.index(f"tEXt{_PNG_KEY}".encode()) : end]
-        data[end : end + 4] = zlib.crc32(chunk).to_bytes(4, "big")
     with staged_file(file) as scratch:
         scratch.write_bytes(data)
+        seal(scratch)
 
 
-def _checksum(data: bytes | bytearray, start: int, end: int) -> bytes:
+def _checksum(data: mmap, start: int, end: int) -> bytes:
     """Of all but `data[start:end]` and the next four bytes, which in a PNG are its chunk's own checksum."""
-    view = memoryview(data)
-    return b"%08x" % zlib.crc32(view[end + 4 :], zlib.crc32(view[:start]))
+    with memoryview(data) as view:
+        return b"%08x" % zlib.crc32(view[end + 4 :], zlib.crc32(view[:start]))

@@ -1,8 +1,10 @@
 """From photos to portraits: read, find faces and frame (`prepare`), then `encode`, then `render`."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -141,6 +143,30 @@ class PortraitPipeline(FacePipeline):
         results, sources, skipped = each_photo(self.progress_bar(files) if len(files) > 4 else files, paint, skip_bad)
         return PortraitOutput([image for image, _ in results], sources, [face for _, face in results], skipped)
 
+    def paint_video(
+        self,
+        source: str | os.PathLike[str],
+        target: str | os.PathLike[str],
+        *,
+        blend_with: Style | None = None,
+        overwrite: bool = False,
+        on_frame: Callable[[int, int], object] | None = None,
+        **controls: Any,
+    ) -> None:
+        """Paint a clip into an MP4 file, which appears only once it is whole.
+
+        Args:
+            overwrite: Also replace a `target` that this package did not write.
+            on_frame: Called with the number of frames that are done, and that of all. What it raises ends the run.
+            controls: A photo's, from `frame` to `w_scale`. The default frame is the whole picture.
+        """
+        from ctlgan_hub.pipelines.video import VideoPainter, paint_clip  # photos need not wait for FFmpeg
+
+        framing = Framing(**{x.name: controls.pop(x.name) for x in fields(Framing) if x.name in controls})
+        look = Look(blend_with=None if blend_with is None else self.companion(blend_with), **controls)
+        painter = partial(VideoPainter, self, framing=framing, look=look)
+        paint_clip(painter, Path(source), Path(target), overwrite, self.progress_bar, on_frame)
+
     def prepare(self, photo: Source, faces: Sequence[FoundFace] | None = None, **options: Any) -> Prepared:
         """Read a photo, find its faces unless they are given, and frame them. `options` are those of `Framing`."""
         traits = self.decoder.traits
@@ -155,21 +181,29 @@ class PortraitPipeline(FacePipeline):
     @torch.no_grad()
     def render(self, photos: Sequence[Encoded], look: Look = Look()) -> list[list[Image.Image]]:  # noqa: B008
         """For each photo, a portrait of each face, or the one whole picture."""
-        self._make_ready(look, {photo.fingerprint for photo in photos})
+        self.make_ready(look, {photo.fingerprint for photo in photos})
         return [[self._render([x.view for x in codes], look, codes) for codes in photo.codes] for photo in photos]
 
     @torch.no_grad()
     def paint(self, photo: Prepared, look: Look = Look()) -> list[Image.Image]:  # noqa: B008
         """`encode` and `render` in one, so that a face that changes shape is encoded only once."""
-        self._make_ready(look, {self.decoder.reader_fingerprint()})
+        self.make_ready(look)
         return [self._render(views, look) for views in photo.views]
 
-    def _make_ready(self, look: Look, fingerprints: set[str]) -> None:
+    def make_ready(self, look: Look, fingerprints: Iterable[str] = ()) -> None:
+        """Check that the look's styles read photos alike, and as the encoders with those `fingerprints` did."""
         if look.blend_with is not None:
             look.blend_with.to(self.decoder.device)
-        fingerprints = fingerprints | {style.reader_fingerprint() for style, _ in look.shares(self.decoder)}
-        if len(fingerprints) > 1:
-            raise ModelError(f"these styles need different encoders: {' and '.join(sorted(fingerprints))}")
+        readers = {*(fingerprints or [self.decoder.reader_fingerprint()])}
+        readers |= {style.reader_fingerprint() for style, _ in look.shares(self.decoder)}
+        if len(readers) > 1:
+            raise ModelError(f"these styles need different encoders: {' and '.join(sorted(readers))}")
+
+    def codes_for(self, views: Sequence[View], look: Look, known: Sequence[Code] = ()) -> list[Code]:
+        """What one result is painted from. The `known` codes of its views serve unless the face changes shape."""
+        if wanted := look.reshaping(self.decoder):
+            views, known = reshaped_views(views, wanted, look.strength, self.decoder.device), ()
+        return [code.to(self.decoder.device) for code in known or self._encode(views)]
 
     def _encode(self, views: Sequence[View]) -> list[Code]:
         search = None
@@ -177,9 +211,6 @@ class PortraitPipeline(FacePipeline):
             search = partial(self.inversion, (self.decoder.source or self.decoder).to(self.decoder.device))
         return [encode_view(view, self.decoder, search) for view in views]
 
-    def _render(self, views: Sequence[View], look: Look, codes: Sequence[Code] = ()) -> Image.Image:
-        """`codes` are those of `views`, if they are known."""
-        if wanted := look.reshaping(self.decoder):
-            views, codes = reshaped_views(views, wanted, look.strength, self.decoder.device), ()
-        codes = [code.to(self.decoder.device) for code in codes or self._encode(views)]
-        return Image.fromarray(render_result(codes, self.decoder, look)[0].contiguous().cpu().numpy())
+    def _render(self, views: Sequence[View], look: Look, known: Sequence[Code] = ()) -> Image.Image:
+        pixels = render_result(self.codes_for(views, look, known), self.decoder, look)
+        return Image.fromarray(pixels[0].contiguous().cpu().numpy())

@@ -33,7 +33,7 @@ def prepare(
     photo: Source, faces: Sequence[FoundFace] | None, framing: Framing, traits: Traits, without_face: str = ""
 ) -> Prepared:
     """Read a photo, find its faces unless they are given, and frame them. `without_face` is advice for an error."""
-    frame, picture = _frame(framing, traits), open_photo(photo)
+    frame, picture = frame_for(framing, traits), open_photo(photo)
     if faces is None:
         faces = find_faces(picture, framing.aligned or not traits.faces)
     if frame == "photo":
@@ -47,7 +47,7 @@ def prepare(
     return Prepared([[view(picture, face, framing, traits)] for face in chosen], [*chosen])
 
 
-def _frame(framing: Framing, traits: Traits) -> Frame:
+def frame_for(framing: Framing, traits: Traits) -> Frame:
     if traits.paints_scenes:
         return "face" if framing.aligned and framing.frame != "photo" else framing.frame or "portrait"
     if framing.frame not in (None, "face") or framing.ratio != 1:

@@ -79,11 +79,21 @@ def portrait_view(picture: Picture, face: FoundFace, framing: Framing, traits: T
     sitter = Sitter.of(face.landmarks)
     box = portrait_box(picture, sitter, framing.ratio)
     size = scaled((framing.ratio, 1), (framing.size or USUAL_SIZE) / max(framing.ratio, 1))
+    return _box_view("portrait", picture, face, sitter, box, size, _portrait_passes(box, size), traits)
+
+
+def window_view(picture: Picture, face: FoundFace, box: Box, size: Size, traits: Traits) -> View:
+    """A clip's portrait. Its passes are the usual frame's whatever the `box`, so that strokes keep their places."""
+    scale = max(USUAL.size[0] / size[0], USUAL.size[1] / size[1])
+    passes = _portrait_passes(Box(0, 0, scale * size[0], scale * size[1]), size)
+    return _box_view("portrait", picture, face, Sitter(0, 1), box, size, passes, traits)
+
+
+def _portrait_passes(box: Box, size: Size) -> tuple[Size, ...]:
     usual = min(box.size[0] / USUAL.size[0], box.size[1] / USUAL.size[1])
     # A close frame's first pass stays nearer to the size of face that styles are learned on.
     first, *finer = _PORTRAIT_PASSES
-    passes = _passes(box.size, [first / max(usual, usual**0.5), *(side / usual for side in finer)], size)
-    return _box_view("portrait", picture, face, sitter, box, size, passes, traits)
+    return _passes(box.size, [first / max(usual, usual**0.5), *(side / usual for side in finer)], size)
 
 
 def photo_views(picture: Picture, faces: Sequence[FoundFace], framing: Framing, traits: Traits) -> list[View]:

@@ -1,0 +1,89 @@
+"""Reading a clip a frame at a time, as a player would show it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import ColorPrimaries, ColorTrc, VideoReformatter
+from PIL import Image
+
+from ctlgan_hub.errors import PictureError
+from ctlgan_hub.pictures.levels import flattened
+
+MOST_PIXELS = 8192 * 4320  # in a frame
+# A playlist is a format too, and would have FFmpeg open other files and addresses.
+_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,gif", "protocol_whitelist": "none"}
+_TO_SRGB = {"dst_color_trc": ColorTrc.IEC61966_2_1, "dst_color_primaries": ColorPrimaries.BT709}
+
+
+class Clip:
+    """A clip's file. Making one reads its packets and decodes its first frame, so most damage shows at once.
+
+    Attributes:
+        size: Of its frames, upright and with square pixels.
+        frames: How many it has.
+        seconds: Its length.
+        start: When its first frame or sound comes, in seconds.
+    """
+
+    def __init__(self, file: str | os.PathLike[str]) -> None:
+        self.file = Path(file)
+        with self.opened() as container:
+            stream = container.streams.video[0]
+            if stream.cctx.width * stream.cctx.height > MOST_PIXELS:
+                raise ValueError("its frames are over the limit of 8192 x 4320 px")
+            stored = self.frames = 0
+            first, last = float("inf"), float("-inf")
+            for packet in container.demux(stream):
+                if packet.is_corrupt:
+                    raise ValueError("it is damaged or cut short")
+                stored += packet.size > 0
+                if packet.size and not packet.is_discard:
+                    at = packet.pts if packet.pts is not None else packet.dts or 0
+                    self.frames, first, last = self.frames + 1, min(first, at), max(last, at + (packet.duration or 0))
+            if not self.frames or (container.format.name != "avi" and stored < len(stream.index_entries)):
+                raise ValueError("it is damaged or cut short")
+            self.seconds = float((last - first) * stream.time_base)
+            self.start = (container.start_time or 0) / av.time_base
+            self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        with self.opened() as container:
+            if (frame := next(container.decode(video=0), None)) is None:
+                raise ValueError("none of its frames can be decoded")
+            width, height = round(frame.width * self._pixel_aspect), frame.height
+            self.size = (height, width) if frame.rotation % 180 else (width, height)
+            self._quarters = round(frame.rotation / 90)
+
+    @contextmanager
+    def opened(self) -> Iterator[InputContainer]:
+        with self._naming_faults(), self.file.open("rb") as file, av.open(file, "r", None, None, _OPTIONS) as container:
+            if not container.streams.video or container.streams.video[0].cctx is None:
+                raise ValueError("it has no video that FFmpeg can decode")
+            yield container
+
+    def read(self, size: tuple[int, int] | None = None) -> Iterator[tuple[av.VideoFrame, Image.Image] | av.AudioFrame]:
+        """In the file's order: the first sound track, and each frame beside its upright sRGB picture of that `size`."""
+        width, height = (size or self.size)[:: -1 if self._quarters % 2 else 1]
+        reformatter = VideoReformatter()
+        with self.opened() as container:
+            sound = [x for x in container.streams.audio if x.cctx is not None][:1]
+            for frame in container.decode(container.streams.video[0], *sound):
+                if isinstance(frame, av.VideoFrame):
+                    wide = _TO_SRGB if frame.color_primaries == ColorPrimaries.BT2020 else {}  # a phone's HDR
+                    mode = "rgba" if any(x.is_alpha for x in frame.format.components) else "rgb24"
+                    pixels = reformatter.reformat(frame, width, height, mode, interpolation="BICUBIC", **wide)  # type: ignore[arg-type]
+                    yield frame, flattened(Image.fromarray(np.rot90(pixels.to_ndarray(), self._quarters)), {})
+                elif isinstance(frame, av.AudioFrame):
+                    yield frame
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
+            raise PictureError(f"{self.file} is empty, damaged or not a clip (MP4, MOV, WebM, MKV, AVI, GIF)") from error
+        except (av.FFmpegError, OSError, ValueError) as error:
+            raise PictureError(f"cannot read {self.file}: {getattr(error, 'strerror', None) or error}") from error
