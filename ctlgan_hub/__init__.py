@@ -40,6 +40,9 @@ if "HF_HUB_DISABLE_TELEMETRY" not in os.environ:
     if "huggingface_hub.constants" in sys.modules:
         vars(sys.modules["huggingface_hub.constants"])["HF_HUB_DISABLE_TELEMETRY"] = True
 
+# Torch then takes large tensors in huge pages, on Linux. Faulting in small ones is a tenth of a portrait's time.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
 __all__ = [
     "MOST_EXEMPLARS",
     "Base",

@@ -1,6 +1,8 @@
 """The `ctlgan` command."""
 
 import argparse
+import atexit
+import gc
 from collections.abc import Sequence
 
 from ctlgan_hub.commands import adapt, app, convert, draw, export, publish, push, sample, space, styles, stylize
@@ -22,6 +24,10 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        # Torch and diffusers make a million lasting objects, which the collector takes two seconds to search and free.
+        gc.set_threshold(10**6)
+        atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(prog="ctlgan", description="Paint a photo in the style of a few artworks.")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in COMMANDS.items():

@@ -4,6 +4,7 @@ That package's own cascade cuts out candidates one by one and runs each network 
 CPU three times as long as this.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -43,10 +44,16 @@ def networks() -> tuple[nn.Module, ...]:
 
 @torch.no_grad()
 @torch.autocast("cpu", enabled=False)
-def find_boxes(picture: Image.Image, odds_needed: Sequence[float] = (0.6, 0.7, 0.7)) -> list[Found]:
-    """Every face of an RGB picture, largest first. `odds_needed` are the scores that pass each network."""
+def find_boxes(
+    picture: Image.Image, odds_needed: Sequence[float] = (0.6, 0.7, 0.7), smallest: float = SMALLEST_FACE
+) -> list[Found]:
+    """Every face of an RGB picture, largest first. `odds_needed` are the scores that pass each network.
+
+    Most of the work is for the `smallest` faces, in pixels.
+    """
     levels, size = _pyramid(picture), torch.tensor(picture.size)
-    proposals = (_propose(level, size, odds_needed[0]) for level in levels[1:])
+    skipped = min(max(int(math.log(SMALLEST_FACE / smallest, _STEP)), 0), len(levels) - 2)
+    proposals = (_propose(level, size, odds_needed[0]) for level in levels[1:][skipped:])
     boxes, scores = map(torch.cat, zip(*proposals, strict=True))
     boxes = boxes[nms(boxes, scores, 0.7)]
     for network, side, needed in zip(networks()[1:], (MIDDLE, PATCH), odds_needed[1:], strict=True):

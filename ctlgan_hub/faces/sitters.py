@@ -41,10 +41,10 @@ class FoundFace:
         return centre, abs(unit)
 
 
-def find_faces(photo: Source, aligned: bool = False) -> list[FoundFace]:
-    """Every face, largest first. An `aligned` picture is its own face."""
+def find_faces(photo: Source, aligned: bool = False, passers_by: bool = True) -> list[FoundFace]:
+    """Every face, largest first. An `aligned` picture is its own face. Without `passers_by`, they may be missed."""
     picture = open_photo(photo)
-    found = [None] if aligned else find_landmarks(picture)
+    found = [None] if aligned else find_landmarks(picture, 0 if passers_by else PASSER_BY)
     return [found_face(picture, landmarks, number) for number, landmarks in enumerate(found, 1)]
 
 

@@ -9,12 +9,13 @@ from PIL import Image
 from ctlgan_hub.faces.align import aligned_side
 from ctlgan_hub.faces.detect import upright_landmarks
 
-_SIDE = 640  # the long side at which faces are looked for and followed
+_SIDE = 640  # the long side at which faces are followed
+_SMALLEST = 0.045  # of the long side
 _EVERY = 0.45  # seconds
 _PATIENCE = 1.5  # seconds for which a face that is no longer found, such as one in profile, is still followed
 _CUT = 22  # of 255: the mean change between thumbnails
 _THUMBNAIL = (32, 24)
-_SAME_FACE = 0.35  # of its aligned frame's side, from where it was expected
+_SAME_FACE = 0.25  # of its aligned frame's side, from where it was expected
 _TRUST = 0.5  # of the detector, whose landmarks jitter
 
 
@@ -55,9 +56,8 @@ class Tracker:
 
     def _search(self, picture: Image.Image, seconds: float) -> None:
         self._searched, new = seconds, []
-        for landmarks in upright_landmarks(picture, _SIDE):
-            reach, centre = _SAME_FACE * aligned_side(landmarks), landmarks.mean(0)
-            near = [x for x in self.tracks if x.found < seconds and np.hypot(*x.landmarks.mean(0) - centre) < reach]
+        for landmarks in upright_landmarks(picture, _SMALLEST):
+            near = [x for x in self.tracks if x.found < seconds and _is_same(x.landmarks, landmarks)]
             if near:
                 near[0].landmarks = near[0].landmarks + (1 if self.cut else _TRUST) * (landmarks - near[0].landmarks)
                 near[0].found = seconds
@@ -66,6 +66,10 @@ class Tracker:
         oldest = seconds - (0 if self.cut else _PATIENCE)
         inside = [x for x in self.tracks if ((x.landmarks > 0) & (x.landmarks < picture.size)).all(1).any()]
         self.tracks = [x for x in inside if x.found >= oldest] + new
+
+
+def _is_same(expected: np.ndarray, found: np.ndarray) -> bool:
+    return np.hypot(*(found - expected).T).mean() < _SAME_FACE * min(map(aligned_side, (expected, found)))
 
 
 def _change(before: np.ndarray, after: np.ndarray) -> float:

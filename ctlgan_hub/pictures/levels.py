@@ -16,6 +16,7 @@ _HDR_CURVES = {16: "PQ", 18: "HLG"}
 _NUMBERED = {"AVIF": rb"colrnclx\0(.)\0(.)", "PNG": rb"\0\0\0\x04cICP(.)(.)"}  # which Pillow does not report
 _HEADER_BYTES = 2**14
 _OVERSHOOT = 0.25  # past 0 or 1, which resampling and sharpening leave in floats
+_SWATCHES = (17 * np.indices((16, 16, 16), np.uint8)).reshape(3, 64, 64).T
 _SIGNED = 2  # a TIFF sample format
 
 
@@ -72,7 +73,10 @@ def to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
     # Editors leave the colour profile in place when they convert a picture to grey.
     if theirs.profile.xcolor_space.strip() != {"L": "GRAY"}.get(mode, mode):
         return None
-    return ImageCms.buildTransform(theirs, ImageCms.createProfile("sRGB"), mode, "RGB")
+    transform = ImageCms.buildTransform(theirs, ImageCms.createProfile("sRGB"), mode, "RGB")
+    # Most cameras embed sRGB itself, under one of many names.
+    is_srgb = mode == "RGB" and np.allclose(transform.apply(Image.fromarray(_SWATCHES)), _SWATCHES, 0, 1)
+    return None if is_srgb else transform
 
 
 def _colour_numbers(picture: Image.Image) -> tuple[int, int] | tuple[None, None]:

@@ -30,7 +30,7 @@ def to_pictures(batch: Tensor) -> list[Image.Image]:
 
 def luminance(batch: Tensor) -> Tensor:
     """Rec. 601 luma, [batch, 1, height, width]."""
-    return 0.299 * batch[:, 0:1] + 0.587 * batch[:, 1:2] + 0.114 * batch[:, 2:3]
+    return (0.299 * batch[:, 0:1]).add_(batch[:, 1:2], alpha=0.587).add_(batch[:, 2:3], alpha=0.114)
 
 
 def ramp(x: Tensor, start: float, whole: float) -> Tensor:

@@ -101,8 +101,10 @@ def ready_encoder(decoder: Decoder) -> Encoder:
     assert decoder.encoder is not None
     if torch.compiler.is_exporting():
         return decoder.encoder
+    if decoder.encoder.device != decoder.device:  # diffusers' `to` searches every layer, even with nothing to do
+        decoder.encoder.to(decoder.device)
     with fast_precision(decoder.device):
-        return folded(decoder.encoder.to(decoder.device), compute_dtype(decoder.constant))
+        return folded(decoder.encoder, compute_dtype(decoder.constant))
 
 
 def padding(view: View, size: Size) -> tuple[int, ...]:

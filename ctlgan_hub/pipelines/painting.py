@@ -9,7 +9,7 @@ from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.faces.masks import blanked
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.finish import NOISE_MAPS
-from ctlgan_hub.pictures.geometry import Size, resize, scaled, size_of
+from ctlgan_hub.pictures.geometry import Size, scaled, size_of
 from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.pipelines.codes import Code, padded, padding
 from ctlgan_hub.pipelines.passes import paint_in_passes
@@ -32,9 +32,9 @@ def paint_view(code: Code, style: Decoder, seed: int, w_scale: float) -> Tensor:
         return painting
     scale = 2 if view.size[0] <= 2 * PLAIN_ENLARGEMENT * size[0] else style.config.finish_scale
     guide = blanked(code.lit(luminance(code.picture(scaled(size, 2)))), background)
+    grain, wanted = _grain(seed, size_of(guide), style.device), min(view.size, scaled(size, scale))
     with fast_precision(style.device):
-        finished = style.finish(painting, features, guide, scale, _grain(seed, size_of(guide), style.device))
-    return resize(finished, min(view.size, size_of(finished)), "bicubic").clamp_(-1, 1)
+        return style.finish(painting, features, guide, scale, grain, wanted)
 
 
 @lru_cache(maxsize=2)

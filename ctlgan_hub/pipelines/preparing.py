@@ -35,7 +35,7 @@ def prepare(
     """Read a photo, find its faces unless they are given, and frame them. `without_face` is advice for an error."""
     frame, picture = frame_for(framing, traits), open_photo(photo)
     if faces is None:
-        faces = find_faces(picture, framing.aligned or not traits.faces)
+        faces = find_faces(picture, framing.aligned or not traits.faces, frame != "portrait" or bool(framing.face))
     if frame == "photo":
         return Prepared([photo_views(picture, faces, framing, traits)], [None])
     if not faces:

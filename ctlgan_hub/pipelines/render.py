@@ -45,6 +45,8 @@ def render_view(code: Code, first: Decoder, look: Look, strength: Tensor | None 
         photo = _photo(view, min(view.size[0], _LARGEST_WARPED)).to(first.device) if mixed else None
         photo, masks = (x if x is None else warped(x, amount * warp, view.to_face) for x in (photo, masks))
 
+    if photo is None and size_of(painting) == view.size:
+        return to_bytes(painting), masks
     grey = luminance(painting)
     tint, grey, strips = painting - grey, enlarged(grey, view.size), []
     for rows in strips_of(view.size):

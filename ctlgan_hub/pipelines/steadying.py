@@ -10,9 +10,9 @@ SIDE = 288  # the square root of the area at which movement and change are judge
 # Each pair is where something starts and where it is whole. Colours run to 255, and lengths are at that size.
 _STIRRING = (3.0, 6.0)  # a change from the last frame; under it is a sensor's noise, and nothing moves
 _CHANGED = (7.0, 16.0)  # from what the paint was painted from
-_WRONG = (14.0, 30.0)  # the paint's own difference from a new painting, once both are blurred
+_WRONG = (8.0, 20.0)  # the paint's own difference from a new painting, once both are blurred
 _TRAVELLED = (0.3, 3.0)
-_WEAR = 0.3  # the share of paint that has travelled which a new painting replaces, so that resampling never dulls it
+_WEAR = 0.4  # the share of paint that has travelled which a new painting replaces, so that resampling never dulls it
 _DUE = 0.02  # the changed share of the picture, added up over frames, that calls for a new painting
 _ALL_NEW = 0.5  # a changed share
 _LEAST_WAIT = 0.09  # seconds between paintings, unless all is new
@@ -46,18 +46,18 @@ class Steadier:
         step = self._step(self._last, seen)
         self._last, self._travel = seen, step + self._moved(self._travel, step)
         shown, source = (self._moved(x, self._travel) for x in (self._shown, self._source))
+        shown = np.maximum(shown, self._shown)  # where the sitter is, and where they were
         changed = _ramp(_blurred(_distance(seen, source), 1.5), *_CHANGED)
         anew, self._owed = anew or changed.mean() > _ALL_NEW, self._owed + float((changed * shown).mean())
-        self._owed += _DUE / 10 * float(changed.mean() > _DUE / 4)
         pixels = self._carried(self._pixels, self._travel * shown[..., None])
         if not anew and (self._owed < _DUE or seconds < self._painted_at + _LEAST_WAIT):
             return pixels
 
         new = paint()
-        old, fresh = (_blurred(self._judged(x).astype(np.float32), 4.0) for x in (pixels, new.pixels))
+        old, fresh = (_blurred(self._judged(x).astype(np.float32), 1.5) for x in (pixels, new.pixels))
         renewed = _spread(np.maximum(changed, _ramp(_distance(old, fresh), *_WRONG)))
         worn = _WEAR * _ramp(np.linalg.norm(self._travel, axis=2), *_TRAVELLED)
-        share = np.ones_like(worn) if anew else np.maximum(renewed, worn)
+        share = np.ones_like(worn) if anew else np.maximum(np.maximum(renewed, worn), 1 - self._judged(new.shown))
         weights = cv2.resize(share, self.size)
         self._pixels = cv2.blendLinear(new.pixels, pixels, weights, 1 - weights)
         self._shown, self._source = _spread(self._judged(new.shown)), source + share[..., None] * (seen - source)

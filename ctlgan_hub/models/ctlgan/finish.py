@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ctlgan_hub.models.layers import SLOPE, convolve
-from ctlgan_hub.pictures.tensors import clamped
+from ctlgan_hub.pictures.geometry import Size, resize, scaled, size_of
+from ctlgan_hub.pictures.tensors import clamped, luminance
 
 NOISE_MAPS = 4
 WAVES = 8  # ruled patterns, each in its own direction
@@ -36,24 +37,37 @@ class Finish(nn.Module):
         self.grain = nn.Parameter(torch.zeros(4, half, 3, 3))
 
     def forward(
-        self, painting: Tensor, features: Tensor, guide: Tensor, scale: int, noise: Tensor | None = None
+        self,
+        painting: Tensor,
+        features: Tensor,
+        guide: Tensor,
+        scale: int,
+        noise: Tensor | None = None,
+        size: Size | None = None,
     ) -> Tensor:
-        """`scale` is 2 or 4. `guide` is the photo's brightness and, like `noise`, twice the size of the painting."""
+        """`scale` is 2 or 4. `guide` is the photo's brightness and, like `noise`, twice the size of the painting.
+
+        `size` is the result's, if not `scale` times the painting's.
+        """
+        size = size or scaled(size_of(painting), scale)
         if noise is None:
             noise = torch.randn(len(guide), NOISE_MAPS, *guide.shape[2:], device=guide.device)
         x = F.leaky_relu_(self._layer(0, features), SLOPE)
         x = x + F.leaky_relu_(self._layer(1, x, dilation=2), SLOPE)
         enlarged, detail = _doubled(painting), _GUIDE_GAIN * (guide - _doubled(F.avg_pool2d(guide, 2)))
-        phases, x = _doubled(self._layer(2, x)).split([WAVES, self.colour.shape[1]], 1)
-        given = [detail, noise.expand(len(detail), -1, -1, -1), enlarged, _waves(phases)]
-        stacked = torch.cat([y.to(x.dtype) for y in given], 1).contiguous(memory_format=torch.channels_last)
-        x = F.leaky_relu_(self._layer(3, stacked) + x, SLOPE)
-        x = F.leaky_relu_(self._layer(5, F.leaky_relu_(self._layer(4, x), SLOPE)) + x, SLOPE)
-        colour, grain = (
-            convolve(x, _OUTPUT_GAIN * torch.cat([self.colour, self.grain])).float().contiguous().split([3, 4], 1)
-        )
+        coarse = self._layer(2, x).split([WAVES, self.colour.shape[1]], 1)
+        phases, x = (_doubled(y.contiguous(memory_format=torch.channels_last)) for y in coarse)
+        given = torch.cat([y.to(x.dtype) for y in (detail, noise.expand(len(detail), -1, -1, -1), enlarged)], 1)
+        stacked = torch.cat([given.contiguous(memory_format=torch.channels_last), _waves(phases)], 1)
+        x = F.leaky_relu_(self._layer(3, stacked).add_(x), SLOPE)
+        x = F.leaky_relu_(self._layer(5, F.leaky_relu_(self._layer(4, x), SLOPE)).add_(x), SLOPE)
+        colour, grain = convolve(x, _OUTPUT_GAIN * torch.cat([self.colour, self.grain])).contiguous().split([3, 4], 1)
         twice = _agreeing(enlarged + colour, painting)
-        return twice if scale == 2 else _agreeing(_doubled(twice) + F.pixel_shuffle(grain, 2), twice)
+        if scale == 2:
+            return clamped(resize(twice, size, "bicubic"))
+        grey = luminance(twice)
+        finest = _agreeing(_doubled(grey) + F.pixel_shuffle(grain, 2), grey)
+        return clamped(resize(twice - grey, size) + resize(finest, size, "bicubic"))
 
     def _layer(self, index: int, x: Tensor, dilation: int = 1) -> Tensor:
         return convolve(x, self.weights[index], self.biases[index], dilation)
@@ -64,8 +78,9 @@ def _waves(phases: Tensor) -> Tensor:
     angles = torch.arange(WAVES, device=phases.device) * math.pi / WAVES
     pitches = 2 * math.pi / angles.new_tensor(_PERIODS).repeat(WAVES // len(_PERIODS))
     rows, columns = (torch.arange(side, device=phases.device)[:, None] for side in phases.shape[2:])
-    straight = (rows * pitches * angles.cos())[:, None] + columns * pitches * angles.sin()
-    return (straight.permute(2, 0, 1) + phases).sin()
+    # Within one turn, so that half precision holds them.
+    down, across = ((x % (2 * math.pi)).to(phases.dtype) for x in (rows * pitches * angles.cos(), columns * pitches * angles.sin()))
+    return (phases.permute(0, 2, 3, 1) + down[:, None]).add_(across).sin().permute(0, 3, 1, 2)
 
 
 def _doubled(x: Tensor) -> Tensor:
