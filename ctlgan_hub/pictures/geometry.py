@@ -1,5 +1,6 @@
 """Sizes and places of pictures as tensors. A size is (width, height), as in Pillow."""
 
+import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -10,6 +11,7 @@ from ctlgan_hub.pictures.tensors import ramp
 Size = tuple[int, int]
 
 SAME = np.eye(2, 3)
+_OPENCV_MODES = {"bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}
 _WARP_FADE = (1.25, 1.0)  # beyond the frame that a warp is of
 
 
@@ -25,7 +27,15 @@ def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
     """Without aliasing."""
     if size == size_of(pictures):
         return pictures
-    return F.interpolate(pictures, size[::-1], mode=mode, antialias=size[0] < pictures.shape[3])
+    shrinks = size[0] < pictures.shape[3]
+    plain = pictures.is_cpu and pictures.dtype == torch.float32 and not pictures.requires_grad
+    if shrinks or not plain or torch.compiler.is_exporting():
+        return F.interpolate(pictures, size[::-1], mode=mode, antialias=shrinks)
+    # OpenCV enlarges by the same formulas, four to ten times as fast.
+    result = pictures.new_empty(*pictures.shape[:2], *size[::-1])
+    for plane, larger in zip(pictures.flatten(0, 1).numpy(), result.flatten(0, 1).numpy(), strict=True):
+        cv2.resize(plane, size, larger, interpolation=_OPENCV_MODES[mode])
+    return result
 
 
 def places(transform: Tensor, size: Size) -> Tensor:

@@ -9,8 +9,8 @@ from ctlgan_hub.devices import fast_precision
 from ctlgan_hub.faces.masks import blanked
 from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.finish import NOISE_MAPS
-from ctlgan_hub.pictures.geometry import Size, scaled, size_of
-from ctlgan_hub.pictures.tensors import luminance
+from ctlgan_hub.pictures.geometry import Size, resize, scaled, size_of
+from ctlgan_hub.pictures.tensors import from_bytes, luminance
 from ctlgan_hub.pipelines.codes import Code, padded, padding
 from ctlgan_hub.pipelines.passes import paint_in_passes
 from ctlgan_hub.pipelines.tiles import PLAIN_ENLARGEMENT
@@ -31,7 +31,8 @@ def paint_view(code: Code, style: Decoder, seed: int, w_scale: float) -> Tensor:
     if view.size[0] <= size[0]:
         return painting
     scale = 2 if view.size[0] <= 2 * PLAIN_ENLARGEMENT * size[0] else style.config.finish_scale
-    guide = blanked(code.lit(luminance(code.picture(scaled(size, 2)))), background)
+    brightness = resize(luminance(from_bytes(view.pixels.to(style.device))), scaled(size, 2))
+    guide = blanked(code.lit(brightness), background)
     grain, wanted = _grain(seed, size_of(guide), style.device), min(view.size, scaled(size, scale))
     with fast_precision(style.device):
         return style.finish(painting, features, guide, scale, grain, wanted)

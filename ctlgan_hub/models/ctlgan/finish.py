@@ -1,6 +1,7 @@
 """The layers that take a painting to two and four times its size, with the lines and the grain of its medium."""
 
 import math
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
@@ -56,7 +57,7 @@ class Finish(nn.Module):
         x = x + F.leaky_relu_(self._layer(1, x, dilation=2), SLOPE)
         enlarged, detail = _doubled(painting), _GUIDE_GAIN * (guide - _doubled(F.avg_pool2d(guide, 2)))
         coarse = self._layer(2, x).split([WAVES, self.colour.shape[1]], 1)
-        phases, x = (_doubled(y.contiguous(memory_format=torch.channels_last)) for y in coarse)
+        phases, x = (_doubled_features(y) for y in coarse)
         given = torch.cat([y.to(x.dtype) for y in (detail, noise.expand(len(detail), -1, -1, -1), enlarged)], 1)
         stacked = torch.cat([given.contiguous(memory_format=torch.channels_last), _waves(phases)], 1)
         x = F.leaky_relu_(self._layer(3, stacked).add_(x), SLOPE)
@@ -75,17 +76,27 @@ class Finish(nn.Module):
 
 def _waves(phases: Tensor) -> Tensor:
     """Parallel lines, bent by the `phases`. Convolutions alone cannot keep an engraver's lines unbroken."""
-    angles = torch.arange(WAVES, device=phases.device) * math.pi / WAVES
-    pitches = 2 * math.pi / angles.new_tensor(_PERIODS).repeat(WAVES // len(_PERIODS))
-    rows, columns = (torch.arange(side, device=phases.device)[:, None] for side in phases.shape[2:])
-    # Within one turn, so that half precision holds them.
-    down, across = ((x % (2 * math.pi)).to(phases.dtype) for x in (rows * pitches * angles.cos(), columns * pitches * angles.sin()))
-    return (phases.permute(0, 2, 3, 1) + down[:, None]).add_(across).sin().permute(0, 3, 1, 2)
+    return (phases + _straight(size_of(phases), phases.device, phases.dtype)).sin()
 
 
-def _doubled(x: Tensor) -> Tensor:
+@lru_cache(maxsize=3)
+@torch.inference_mode(False)
+def _straight(size: Size, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """The phases of unbent lines, within half a turn of zero so that half precision holds them."""
+    angles = torch.arange(WAVES) * math.pi / WAVES
+    columns, rows = (torch.arange(side)[:, None] / angles.new_tensor(_PERIODS).repeat(WAVES // 2) for side in size)
+    turns = (rows * angles.cos())[:, None] + columns * angles.sin()
+    return turns.sub_(turns.round()).mul_(2 * math.pi).to(device, dtype)[None].permute(0, 3, 1, 2)
+
+
+def _doubled(pictures: Tensor) -> Tensor:
+    return resize(pictures, scaled(size_of(pictures), 2))
+
+
+def _doubled_features(x: Tensor) -> Tensor:
+    """In their own layout and precision."""
     with torch.autocast(x.device.type, enabled=False):
-        return F.interpolate(x, scale_factor=2, mode="bilinear")
+        return F.interpolate(x.contiguous(memory_format=torch.channels_last), scale_factor=2, mode="bilinear")
 
 
 def _agreeing(fine: Tensor, coarse: Tensor) -> Tensor:
