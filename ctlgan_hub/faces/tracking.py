@@ -63,9 +63,9 @@ class Tracker:
                 near[0].found = seconds
             else:
                 new.append(Track(landmarks, seconds))
-        oldest = seconds - (0 if self.cut else _PATIENCE)
-        inside = [x for x in self.tracks if ((x.landmarks > 0) & (x.landmarks < picture.size)).all(1).any()]
-        self.tracks = [x for x in inside if x.found >= oldest] + new
+        # A face that is not found has turned away or, at the picture's edge, is leaving.
+        waiting = [x for x in self.tracks if not self.cut and ((x.landmarks > 0) & (x.landmarks < picture.size)).all()]
+        self.tracks = [x for x in self.tracks if x.found >= seconds - _PATIENCE * (x in waiting)] + new
 
 
 def _is_same(expected: np.ndarray, found: np.ndarray) -> bool:

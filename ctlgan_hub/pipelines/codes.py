@@ -26,12 +26,11 @@ _MARGIN = 8  # pixels that are painted around a view and cut off, since a style 
 class Code(NamedTuple):
     """
     Attributes:
-        kept: The codes of passes, once a style without a finish has asked for them.
+        kept: On a lite base, the codes that styles have asked for so far. Those with a finish need others than the rest.
         photo: The view at its first pass's size.
         level: The highlights that its exposure is judged by, if it has a face.
         masks: Of each `Group`, at the size of `photo`.
-        structure: On a lite base, of the sitter alone, for styles with a finish.
-        z_plus: None on a lite base, where a style that needs it encodes its own passes.
+        structure, z_plus: The aligned face's, on any other base.
     """
 
     view: View
@@ -79,16 +78,22 @@ def encode_view(view: View, decoder: Decoder, search: Callable[[Tensor], Tensor]
         code = code._replace(
             masks=group_masks(code.lit(photo), view) if traits.faces and traits.has_structure else None
         )
-    encoder = ready_encoder(decoder)
     if traits.lite:
-        sitter = padded(blanked(code.expected(photo), code.background), view)
-        with fast_precision(decoder.device):
-            return code._replace(structure=encoder.extract(sitter)[1])
+        return code
     assert face is not None
     face = face if decoder.adapter is None else code.expected(face)
     with fast_precision(decoder.device):
-        z_plus, structure = encoder(face)
+        z_plus, structure = ready_encoder(decoder)(face)
     return code._replace(structure=structure if traits.has_structure else None, z_plus=z_plus)
+
+
+def sitter_code(code: Code, decoder: Decoder) -> Tensor:
+    """The structure code of the sitter on a blank background, which styles with a finish paint from."""
+    if (key := ("sitter", decoder.device)) not in code.kept:
+        sitter = padded(blanked(code.expected(code.photo), code.background), code.view)
+        with fast_precision(decoder.device):
+            code.kept[key] = ready_encoder(decoder).extract(sitter)[1]
+    return code.kept[key]
 
 
 def aligned_face(view: View, decoder: Decoder) -> Tensor:

@@ -11,7 +11,7 @@ from ctlgan_hub.models.ctlgan.decoder import Decoder
 from ctlgan_hub.models.ctlgan.finish import NOISE_MAPS
 from ctlgan_hub.pictures.geometry import Size, resize, scaled, size_of
 from ctlgan_hub.pictures.tensors import from_bytes, luminance
-from ctlgan_hub.pipelines.codes import Code, padded, padding
+from ctlgan_hub.pipelines.codes import Code, padded, padding, sitter_code
 from ctlgan_hub.pipelines.passes import paint_in_passes
 from ctlgan_hub.pipelines.tiles import PLAIN_ENLARGEMENT
 
@@ -20,12 +20,12 @@ def paint_view(code: Code, style: Decoder, seed: int, w_scale: float) -> Tensor:
     """At its first pass's size or, with the finish, as near to the result's as two or four times that allows."""
     if style.finish is None:
         return paint_in_passes(code, style, seed, w_scale)
-    assert code.structure is not None
+    structure = sitter_code(code, style)
     view, size, background = code.view, size_of(code.photo), code.background
     left, _, top, _ = padding(view, size)
-    noise, behind = style.make_noise(seed, code.structure.shape[2:]), padded(background, view)
+    noise, behind = style.make_noise(seed, structure.shape[2:]), padded(background, view)
     with fast_precision(style.device):
-        painting, maps = style.underpaint(code.structure, behind, noise)
+        painting, maps = style.underpaint(structure, behind, noise)
     painting, features = (x[:, :, top : top + size[1], left : left + size[0]] for x in (painting, maps[-1]))
     painting = painting.clamp(-1, 1).contiguous()  # with three channels, channels-last is the slower layout
     if view.size[0] <= size[0]:

@@ -76,7 +76,7 @@ def _coloured(code: Code, first: Decoder, look: Look) -> tuple[Tensor, Tensor | 
     layers, masks = [], code.masks
     for style, share in look.shares(first):
         layer = paint_view(code, style, look.seed, look.w_scale)
-        if code.structure is None and first.traits.faces and (look.tone(style) or look.background):
+        if not first.traits.has_structure and first.traits.faces and (look.tone(style) or look.background):
             masks = group_masks(layer, code.view)  # without a structure code, its outlines are not the photo's
         if masks is not None and look.tone(style):
             layer = with_colouring(layer, code.photo, masks, look.tone(style))

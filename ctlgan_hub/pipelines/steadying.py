@@ -14,8 +14,10 @@ _WRONG = (8.0, 20.0)  # the paint's own difference from a new painting, once bot
 _TRAVELLED = (0.3, 3.0)
 _WEAR = 0.4  # the share of paint that has travelled which a new painting replaces, so that resampling never dulls it
 _DUE = 0.02  # the changed share of the picture, added up over frames, that calls for a new painting
+_OVERDUE = 0.2  # and that cannot wait
+_UNSHOWN = 0.25  # how much a change counts behind a style's own background, where someone may be coming into view
 _ALL_NEW = 0.5  # a changed share
-_LEAST_WAIT = 0.09  # seconds between paintings, unless all is new
+_LEAST_WAIT = 0.09  # seconds between paintings
 
 
 class Painting(NamedTuple):
@@ -48,9 +50,9 @@ class Steadier:
         shown, source = (self._moved(x, self._travel) for x in (self._shown, self._source))
         shown = np.maximum(shown, self._shown)  # where the sitter is, and where they were
         changed = _ramp(_blurred(_distance(seen, source), 1.5), *_CHANGED)
-        anew, self._owed = anew or changed.mean() > _ALL_NEW, self._owed + float((changed * shown).mean())
+        anew, self._owed = anew or changed.mean() > _ALL_NEW, self._owed + float((changed * shown.clip(_UNSHOWN)).mean())
         pixels = self._carried(self._pixels, self._travel * shown[..., None])
-        if not anew and (self._owed < _DUE or seconds < self._painted_at + _LEAST_WAIT):
+        if not anew and self._owed < (_OVERDUE if seconds < self._painted_at + _LEAST_WAIT else _DUE):
             return pixels
 
         new = paint()
@@ -78,7 +80,7 @@ class Steadier:
     def _carried(self, pixels: np.ndarray, travel: np.ndarray) -> np.ndarray:
         offsets = cv2.resize(travel * np.divide(self.size, self.judged_size, dtype=np.float32), self.size)
         kind = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
-        return cv2.remap(pixels, offsets, None, kind, borderMode=cv2.BORDER_REFLECT) if travel.any() else pixels  # type: ignore[call-overload]
+        return cv2.remap(pixels, offsets, None, kind, borderMode=cv2.BORDER_REPLICATE) if travel.any() else pixels  # type: ignore[call-overload]
 
     def _judged(self, values: np.ndarray) -> np.ndarray:
         return cv2.resize(values, self.judged_size, interpolation=cv2.INTER_AREA)
