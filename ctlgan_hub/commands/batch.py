@@ -1,10 +1,11 @@
 """Running a command over many photos, and carrying on past a bad one."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ctlgan_hub.commands import device, outputs
 from ctlgan_hub.errors import CtlganError, PictureError
@@ -33,7 +34,12 @@ class Job:
     """Made before the models load, so that a job with nothing to do ends at once."""
 
     def __init__(
-        self, flags: argparse.Namespace, others: Sequence[object] = (), suffix: str = ".png", every_face: bool = True
+        self,
+        flags: argparse.Namespace,
+        others: Sequence[object] = (),
+        suffix: str = ".png",
+        every_face: bool = True,
+        takes_clips: bool = False,
     ) -> None:
         """
         Args:
@@ -41,8 +47,11 @@ class Job:
             others: Further arguments, such as a reference drawing. Those that are files are never overwritten.
             suffix: `.svg` if the results will be SVGs.
             every_face: Whether a photo's results will be all that it should have, so that its other earlier ones go.
+            takes_clips: Whether a clip that is named among the photos is taken as one. A folder's never are.
         """
-        self.output = outputs.Output(flags.output, flags.overwrite, suffix)
+        self.clips = _named_clips(flags) if takes_clips else set()
+        only_clips = self.clips == {*map(Path, flags.photos)}
+        self.output = outputs.Output(flags.output, flags.overwrite, ".mp4" if only_clips else suffix)
         self.every_face, self.failures = every_face, 0
         photos = self._list(flags.photos)
         self.output.protect([*photos, *(Path(x) for x in others if isinstance(x, str))])
@@ -67,9 +76,13 @@ class Job:
 
     def _drop_blocked(self) -> None:
         """Drop the photos whose first result could not be written."""
-        for stem in list(self.queue):
-            if not self._may_write(self.output.paths(stem)[1]):
+        for stem, photo in list(self.queue.items()):
+            if not self._may_write(self._first_file(stem, photo)):
                 del self.queue[stem]
+
+    def _first_file(self, stem: str, photo: "Source") -> Path:
+        file = self.output.paths(stem)[1]
+        return file.with_suffix(".mp4") if photo in self.clips and not self.output.file else file
 
     def _read_first(self) -> None:
         """Drop the photos before the first readable one, and keep its pixels so that it is decoded only once."""
@@ -77,7 +90,7 @@ class Job:
 
         for stem, photo in list(self.queue.items()):
             try:
-                self.queue[stem] = open_photo(photo)
+                self.queue[stem] = _checked_clip(photo) if photo in self.clips else open_photo(photo)
             except PictureError as error:
                 self._fail(error)
                 del self.queue[stem]
@@ -85,17 +98,19 @@ class Job:
                 return
         sys.exit(1)
 
-    def run(self, work: Callable[["Source"], Results]) -> None:
-        """Write the results of each photo in turn."""
+    def run(self, work: Callable[["Source"], Results], film: Callable[[Any, Path], object] | None = None) -> None:
+        """Write the results of each photo in turn. `film` takes a clip and the file that it is to write."""
         from tqdm.auto import tqdm
 
         for stem, photo in tqdm(self.queue.items(), unit="photo", disable=len(self.queue) == 1 or None):
             try:
-                results = work(photo)
+                if not (film and photo in self.clips):
+                    self._write(stem, work(photo))
+                elif self._may_write(file := self._first_file(stem, photo)):
+                    film(photo, file)
+                    tqdm.write(str(file))
             except PictureError as error:
                 self._fail(error)
-            else:
-                self._write(stem, results)
         if self.failures:
             sys.exit(1)
 
@@ -123,3 +138,19 @@ class Job:
 
         tqdm.write(f"error: {error}", file=sys.stderr)
         self.failures += 1
+
+
+def _named_clips(flags: argparse.Namespace) -> set[Path]:
+    """An animated GIF is still a photo if `-o` names a picture."""
+    from ctlgan_hub.pictures.clip_files import is_clip
+    from ctlgan_hub.pictures.write import SUFFIXES
+
+    still = Path(flags.output).suffix.lower() in SUFFIXES
+    files = [x for x in map(Path, flags.photos) if not (still and x.suffix.lower() == ".gif")]
+    return {x for x in files if is_clip(x) and not os.path.isdir(x)}  # noqa: PTH112 (Path's can raise)
+
+
+def _checked_clip(file: Any) -> Path:
+    from ctlgan_hub.pictures.clips import Clip
+
+    return Clip(file).file

@@ -12,8 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser, frames: Sequence[str], backgr
     """`background` says what there is without that flag."""
     add, whole = parser.add_argument, "photo" in frames
     shown = ", the aligned face, or any whole picture" if whole else ", or the aligned face"
-    own_size = "; a whole photo's, up to 4096" * whole
-    add("--frame", choices=frames, help=f"head and shoulders{shown} (default: portrait)")
+    own_size, in_clips = "; a whole photo's, up to 4096" * whole, ", or photo for a clip" * whole
+    add("--frame", choices=frames, help=f"head and shoulders{shown} (default: portrait{in_clips})")
     add("--size", type=int, metavar="PX", help=f"the long side, up to 8192 (default: 1024{own_size})")
     add("--aspect", default="1:1", metavar="W:H", help="of a portrait, such as 3:4 (default: 1:1)")
     add("--face", type=_face, metavar="N|all", help="a face's number, from 1 (default: everyone but passers-by)")

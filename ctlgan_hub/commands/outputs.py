@@ -19,7 +19,7 @@ _FACE = r"\.face\d+"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", required=True, metavar="FOLDER_OR_FILE", help="a folder, or one picture's file: me.jpg")
+    add("-o", "--output", required=True, metavar="FOLDER_OR_FILE", help="a folder, or one result's file: me.jpg")
     add("--overwrite", action="store_true", help="also replace files that ctlgan did not write, though never an input")
 
 
@@ -50,19 +50,22 @@ class Output:
     """A `folder`, or one `file` in it. `-o` is a file if it ends like a picture's name and is not a folder already."""
 
     def __init__(self, place: str, overwrite: bool = False, suffix: str = ".png") -> None:
-        """`suffix` is that of the files in a folder: `.png` or `.svg`."""
+        """`suffix` is that of the files in a folder: `.png`, `.svg` or `.mp4`."""
         from PIL import Image
 
+        from ctlgan_hub.pictures.clip_files import CLIP_SUFFIXES, check_clip_name
         from ctlgan_hub.pictures.write import check_picture_name
 
         path = Path(place)
         is_folder = place.endswith(("/", os.sep)) or path.is_dir()
-        is_file = not is_folder and path.suffix.lower() in (*Image.registered_extensions(), ".svg")
+        is_file = not is_folder and path.suffix.lower() in (*Image.registered_extensions(), ".svg", *CLIP_SUFFIXES)
         self.file: Path | None = path if is_file else None
         self.folder: Path = path.parent if is_file else path
         self.suffix, self.overwrite = path.suffix if is_file else suffix, overwrite
         check_output_folder(self.folder)
-        if is_file and suffix != ".svg":
+        if is_file and suffix == ".mp4":
+            check_clip_name(path)
+        elif is_file and suffix != ".svg":
             check_picture_name(path)
         elif self.suffix.lower() != suffix:
             raise CtlganError(f"cannot write an SVG to {path}: end its name in .svg")

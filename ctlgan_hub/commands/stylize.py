@@ -1,7 +1,8 @@
-"""Paint photos in a style."""
+"""Paint photos or clips in a style."""
 
 import argparse
 from dataclasses import fields, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ctlgan_hub.commands import bases, batch, frames
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(flags: argparse.Namespace) -> None:
     framing = frames.framing(flags)
-    job = batch.Job(flags, every_face=not isinstance(flags.face, int))
+    job = batch.Job(flags, every_face=not isinstance(flags.face, int), takes_clips=True)
     from ctlgan_hub import Look, PortraitPipeline
 
     look = Look(**{x.name: getattr(flags, x.name) for x in fields(Look) if x.name != "blend_with"})
@@ -52,4 +53,4 @@ def run(flags: argparse.Namespace) -> None:
         prepared = pipeline.prepare(photo, **framing)
         return batch.by_face(prepared.faces, pipeline.paint(prepared, look))
 
-    job.run(paint)
+    job.run(paint, partial(pipeline.paint_video, overwrite=flags.overwrite, **framing, **vars(look)))

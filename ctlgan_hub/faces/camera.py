@@ -5,7 +5,9 @@ from PIL import Image
 
 from ctlgan_hub.faces.frame import Box, Sitter, portrait_box
 
-_SLACK = np.array([0.05, 0.05, 0.1])  # of the frame's height: how far its middle and its height may be from their places
+_SLACK = np.array(
+    [0.05, 0.05, 0.1]
+)  # of the frame's height: how far its middle and its height may be from their places
 _LAG = 0.12  # seconds, of each of two filters in a row
 _AT_REST = 0.02  # of the slack
 

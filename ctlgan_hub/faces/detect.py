@@ -81,7 +81,9 @@ def _lit(picture: Image.Image) -> Image.Image:
     return ImageOps.autocontrast(picture, (0, 0.5), preserve_tone=True) if dim else picture
 
 
-def candidates(picture: Picture, side: int, margin: int, quarters: int, least_score: float, smallest: float = 0.0) -> list[Candidate]:
+def candidates(
+    picture: Picture, side: int, margin: int, quarters: int, least_score: float, smallest: float = 0.0
+) -> list[Candidate]:
     """What the detector finds in a copy of at most `side` px, turned anticlockwise, in the picture's own pixels."""
     scale = min(side / max(picture.size), 1.0)
     width, height = (round(length * scale) for length in picture.size)

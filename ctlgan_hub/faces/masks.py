@@ -64,6 +64,8 @@ def snapped(masks: Tensor, photo: Tensor) -> Tensor:
 
 def joined_to(person: Tensor, seed: Tensor) -> Tensor:
     """1 on the parts of a `person` mask that touch the boolean `seed`, and a little way around them."""
-    parts = torch.from_numpy(cv2.connectedComponents((person[0, 0] > 0.5).byte().cpu().numpy(), connectivity=4)[1]).to(person.device)
+    parts = torch.from_numpy(cv2.connectedComponents((person[0, 0] > 0.5).byte().cpu().numpy(), connectivity=4)[1]).to(
+        person.device
+    )
     touching = parts[seed[0, 0] & (parts > 0)].unique()
     return F.max_pool2d(torch.isin(parts, touching).float()[None, None], 9, 1, 4)

@@ -43,7 +43,10 @@ class Tracker:
     def follow(self, picture: Image.Image, seconds: float) -> None:
         scale = min(_SIDE / max(picture.size), 1)
         size = [max(round(scale * side), 1) for side in picture.size]
-        before, self._grey = self._grey, cv2.resize(np.asarray(picture.convert("L")), size, interpolation=cv2.INTER_AREA)
+        before, self._grey = (
+            self._grey,
+            cv2.resize(np.asarray(picture.convert("L")), size, interpolation=cv2.INTER_AREA),
+        )
         self.cut = before is None or _change(before, self._grey) > _CUT
         for track in self.tracks:
             assert before is not None

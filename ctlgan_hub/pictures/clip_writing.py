@@ -16,7 +16,8 @@ from ctlgan_hub.pictures.write import MARK, seal
 _TICK = Fraction(1, 90_000)  # of a second
 # B-frames would put the packets' durations out of step with a variable rate.
 _H264 = {"preset": "veryfast", "crf": "19", "bf": "0"}
-_SAMPLE_RATE, _BIT_RATE = 48_000, 192_000
+_AAC = {"aac_coder": "fast"}  # the default one can loop for ever on a pure tone, if it has bits to spare
+_SAMPLE_RATE, _BIT_RATE = 48_000, 80_000  # a second; the bits are for each channel
 
 Repaint = Callable[[Image.Image, float], np.ndarray]
 
@@ -24,7 +25,7 @@ Repaint = Callable[[Image.Image, float], np.ndarray]
 def rewrite(clip: Clip, file: Path, repaint: Repaint, size: tuple[int, int], read_size: tuple[int, int]) -> None:
     """Every frame keeps its time. No metadata is copied, since a phone's tells where the clip was taken.
 
-    `repaint` takes a frame at `read_size` and its time in seconds, and gives RGB pixels of `size`, whose sides are even.
+    `repaint` takes a frame at `read_size` and its time in seconds, and gives RGB pixels of an even `size`.
     """
     with clip.opened() as source:
         rate = source.streams.video[0].guessed_rate or 30
@@ -37,7 +38,7 @@ def rewrite(clip: Clip, file: Path, repaint: Repaint, size: tuple[int, int], rea
             video.cctx.color_primaries, video.cctx.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
             for count in channels:
                 layout = "mono" if count == 1 else "stereo"
-                sound = output.add_stream("aac", _SAMPLE_RATE, layout=layout, bit_rate=_BIT_RATE)
+                sound = output.add_stream("aac", _SAMPLE_RATE, _AAC, layout=layout, bit_rate=min(count, 2) * _BIT_RATE)
             durations: dict[int | None, int] = {}
 
             def add(frame: av.VideoFrame | None) -> None:

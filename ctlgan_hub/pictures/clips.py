@@ -84,6 +84,8 @@ class Clip:
         try:
             yield
         except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
-            raise PictureError(f"{self.file} is empty, damaged or not a clip (MP4, MOV, WebM, MKV, AVI, GIF)") from error
+            raise PictureError(
+                f"{self.file} is empty, damaged or not a clip (MP4, MOV, WebM, MKV, AVI, GIF)"
+            ) from error
         except (av.FFmpegError, OSError, ValueError) as error:
             raise PictureError(f"cannot read {self.file}: {getattr(error, 'strerror', None) or error}") from error

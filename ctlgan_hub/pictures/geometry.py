@@ -1,12 +1,14 @@
 """Sizes and places of pictures as tensors. A size is (width, height), as in Pillow."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ctlgan_hub.pictures.tensors import ramp
+from ctlgan_hub.pictures.tensors import by_planes, ramp, suits_opencv
 
 Size = tuple[int, int]
 
@@ -28,14 +30,9 @@ def resize(pictures: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
     if size == size_of(pictures):
         return pictures
     shrinks = size[0] < pictures.shape[3]
-    plain = pictures.is_cpu and pictures.dtype == torch.float32 and not pictures.requires_grad
-    if shrinks or not plain or torch.compiler.is_exporting():
+    if shrinks or not suits_opencv(pictures):
         return F.interpolate(pictures, size[::-1], mode=mode, antialias=shrinks)
-    # OpenCV enlarges by the same formulas, four to ten times as fast.
-    result = pictures.new_empty(*pictures.shape[:2], *size[::-1])
-    for plane, larger in zip(pictures.flatten(0, 1).numpy(), result.flatten(0, 1).numpy(), strict=True):
-        cv2.resize(plane, size, larger, interpolation=_OPENCV_MODES[mode])
-    return result
+    return by_planes(partial(cv2.resize, dsize=size, interpolation=_OPENCV_MODES[mode]), pictures, size[::-1])
 
 
 def places(transform: Tensor, size: Size) -> Tensor:

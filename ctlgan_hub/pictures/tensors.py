@@ -1,7 +1,9 @@
 """Pictures as tensors: [batch, 3, height, width] in [-1, 1], channels last in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
+import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -48,9 +50,25 @@ def clamped(pictures: Tensor) -> Tensor:
     return result
 
 
+def suits_opencv(batch: Tensor) -> bool:
+    """OpenCV enlarges and blurs by torch's formulas, and four to ten times as fast, but only plain arrays."""
+    return batch.is_cpu and batch.dtype == torch.float32 and not (batch.requires_grad or torch.compiler.is_exporting())
+
+
+def by_planes(function: Callable[..., object], batch: Tensor, shape: Sequence[int]) -> Tensor:
+    """An OpenCV function of each channel, whose results have that `shape`."""
+    results = batch.new_empty(*batch.shape[:2], *shape)
+    for plane, result in zip(batch.flatten(0, 1).numpy(), results.flatten(0, 1).numpy(), strict=True):
+        function(plane, dst=result)
+    return results
+
+
 def blur(batch: Tensor, sigma: float) -> Tensor:
     """A Gaussian, as two depthwise passes."""
     reach, channels = round(2 * sigma), batch.shape[1]
+    if suits_opencv(batch):
+        settings = {"ksize": [2 * reach + 1] * 2, "sigmaX": sigma, "borderType": cv2.BORDER_REPLICATE}
+        return by_planes(partial(cv2.GaussianBlur, **settings), batch, batch.shape[2:])
     offsets = torch.arange(-reach, reach + 1, dtype=torch.float32, device=batch.device)
     taps = (offsets.square() / (-2 * sigma**2)).softmax(0).repeat(channels, 1)
     rows = F.conv2d(F.pad(batch, [reach] * 4, "replicate"), taps[:, None, None], groups=channels)

@@ -26,7 +26,7 @@ _MARGIN = 8  # pixels that are painted around a view and cut off, since a style 
 class Code(NamedTuple):
     """
     Attributes:
-        kept: On a lite base, the codes that styles have asked for so far. Those with a finish need others than the rest.
+        kept: On a lite base, the codes that styles have asked for so far.
         photo: The view at its first pass's size.
         level: The highlights that its exposure is judged by, if it has a face.
         masks: Of each `Group`, at the size of `photo`.

@@ -69,7 +69,7 @@ class Filming:
         elif sitter:
             marks = [self._easing(marks[0], _FACE_SLACK * aligned_side(marks[0]), seconds, sitter is not before)]
         self._faces = [found_face(picture, x, number) for number, x in enumerate(marks, 1)]
-        return jump or (sitter is not before and not self._camera)
+        return jump or (sitter is not before and not (self._camera and sitter and before))
 
     def glimpse(self, size: Size) -> np.ndarray:
         """What the result shows of the frame, at a small `size`."""

@@ -45,19 +45,21 @@ class VideoPainter:
             raise CtlganError("a clip cannot be transparent: name a colour for its background")
         pipeline.make_ready(look)
         self._pipeline, self._look = pipeline, look
-        self._filming = Filming(source, framing, pipeline.decoder.traits, look.background is not None)
-        self._steadier = Steadier(self._filming.size)
-        self.size, self.read_size = self._filming.size, self._filming.read_size
+        self.filming = Filming(source, framing, pipeline.decoder.traits, look.background is not None)
+        self._steadier = Steadier(self.filming.size)
+        self.size, self.read_size = self.filming.size, self.filming.read_size
 
     @torch.no_grad()
     def __call__(self, frame: Image.Image, seconds: float) -> np.ndarray:
         """From an RGB picture and its time, to uint8 [height, width, 3]."""
-        anew = self._filming.follow(frame.resize(self.read_size), seconds)
-        return self._steadier(self._filming.glimpse(self._steadier.judged_size), seconds, self._paint, anew)
+        anew = self.filming.follow(frame.resize(self.read_size), seconds)
+        return self._steadier(self.filming.glimpse(self._steadier.judged_size), seconds, self.unsteadied, anew)
 
-    def _paint(self) -> Painting:
+    @torch.no_grad()
+    def unsteadied(self) -> Painting:
+        """The last frame, painted by itself."""
         pipeline, look = self._pipeline, self._look
-        codes = pipeline.codes_for(self._filming.views(), look)
+        codes = pipeline.codes_for(self.filming.views(), look)
         pixels = render_result(codes, pipeline.decoder, look)[0].contiguous().cpu().numpy()
         return Painting(pixels, 1 - codes[0].background[0, 0].cpu().numpy())
 
