@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from importlib.resources import files
-from itertools import count, cycle
+from itertools import count, cycle, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,11 @@ Work = Callable[[], object]
 
 SIZES = {"1 MP": (864, 1152), "12 MP": (3024, 4032)}
 FOLDERS = (10, 100)
+FEATURES: dict[str, dict[str, Any]] = {
+    "cut out": {"background": "transparent"},
+    "a caricature": {"exaggerate": 1.5},
+    "a blend": {"blend_with": "van-gogh"},
+}
 LIBRARIES = "import torch, torchvision, facenet_pytorch; from diffusers import DiffusionPipeline, ModelMixin"
 
 
@@ -45,6 +50,9 @@ def write_inputs(folder: Path) -> None:
     (folder / "art").mkdir()
     for index in range(10):
         sitters[index % 2].rotate(index).quantize(8 + index).convert("RGB").save(folder / f"art/{index}.png")
+    sitters[1].resize((256, 256), box=(130, 20, 320, 210)).save(folder / "face.jpg")
+    pan = [ImageOps.fit(sitters[0], (660, 480)).crop((i, 0, 640 + i, 480)) for i in range(20)]
+    pan[0].save(folder / "clip.gif", save_all=True, append_images=pan[1:], duration=40)
     sitters[1].convert("L").filter(ImageFilter.CONTOUR).save(folder / "drawing.png")
 
 
@@ -57,21 +65,31 @@ def peer(checkout: Path, size: int) -> Work:
     return partial(torch.no_grad()(generator), torch.randn(1, 512), None)
 
 
-def one_face(encode: bool, *styles: str, **framing: Any) -> Work:
+def anime_peer(checkout: Path, size: int) -> Work:
+    import torch
+
+    sys.path.insert(0, str(checkout))
+    return partial(torch.no_grad()(import_module("model").Generator().eval()), torch.randn(1, 3, size, size))
+
+
+def python_call(style: str, photo: str, fp32: bool = False, **controls: Any) -> Work:
+    """The public call. With `fp32`, as on a CPU that has no bf16."""
+    from ctlgan_hub import PortraitPipeline
+    from ctlgan_hub.devices import full_precision
+
+    paint = partial(PortraitPipeline.from_style(style), photo, **controls)
+    return full_precision()(paint) if fp32 else paint
+
+
+def python_stylize(photo: str, style: str = "sketch", **controls: Any) -> Work:
+    paint: Any = python_call(style, f"{photo}.jpg", **controls)
+    return lambda: paint().images[0].save("out.png", compress_level=1)
+
+
+def python_clip(**controls: Any) -> Work:
     from ctlgan_hub import PortraitPipeline
 
-    pipes = cycle([PortraitPipeline.from_style(style) for style in styles])
-    face = [next(pipes).prepare("1 MP.jpg", **framing)]
-    encoded = next(pipes).encode(face)
-    return lambda: (pipe := next(pipes)).render(pipe.encode(face) if encode else encoded)
-
-
-def python_stylize(photo: str, save: bool = True, **controls: Any) -> Work:
-    from ctlgan_hub import PortraitPipeline
-
-    pipe = PortraitPipeline.from_style("sketch")
-    paint = partial(pipe, f"{photo}.jpg", **controls)
-    return (lambda: paint().images[0].save("out.png", compress_level=1)) if save else paint
+    return partial(PortraitPipeline.from_style("sketch").paint_video, "clip.gif", "out.mp4", **controls)
 
 
 def python_draw(size: str) -> Work:
@@ -128,19 +146,25 @@ def empty_app() -> Work:
     return partial(client.predict, handle_file("1 MP.jpg"), api_name="/empty")
 
 
-def all_rows(checkout: Path | None) -> list[Row]:
+def all_rows(nvlabs: Path | None, anime: Path | None) -> list[Row]:
     def command(name: str, repeats: int, *arguments: str) -> Row:
         return Row("CLI", name, partial(process, "from ctlgan_hub.cli import main; main()", *arguments), repeats)
+
+    def beside_peers(side: int, repeats: int, name: str, photo: str, **controls: Any) -> list[Row]:
+        peers = [("AnimeGANv2", anime_peer, anime), ("StyleGAN2", peer, nvlabs)]  # ratios are to the last
+        rows = [Row("peer", f"{x}, {side} px", partial(make, at, side), repeats // 4) for x, make, at in peers if at]
+        for style, precision in product(("sketch", "van-gogh"), ("", ", fp32")):
+            work = partial(python_call, style, photo, bool(precision), **controls)
+            rows.append(Row("Python", f"{name}, {style}{precision}", work, repeats))
+        return rows
 
     frames = [(size, frame) for frame in ("portrait", "photo") for size in SIZES]
     out, style = ("-o", "out"), ("--output", "style", "--overwrite")
     return [
-        *([Row("peer", "one 256 px forward pass", partial(peer, checkout, 256), 15)] if checkout else []),
-        Row("Python", "encode and paint a 256 px face", partial(one_face, True, "sketch", frame="face", size=256), 100),
-        *([Row("peer", "one 1024 px forward pass", partial(peer, checkout, 1024), 7)] if checkout else []),
-        Row("Python", "a 1024 px portrait from a 1 MP file", partial(python_stylize, "1 MP", False), 30),
-        Row("Python", "encode and paint it", partial(one_face, True, "sketch"), 30),
-        Row("Python", "paint it again, in another style", partial(one_face, False, "sketch", "renoir"), 30),
+        *beside_peers(256, 40, "a 256 px face", "face.jpg", aligned=True, size=256),
+        *beside_peers(1024, 12, "a 1024 px portrait", "1 MP.jpg"),
+        *(Row("Python", f"stylize 1 MP, {x}", partial(python_stylize, "1 MP", **FEATURES[x]), 5) for x in FEATURES),
+        Row("Python", "a clip of 20 frames", python_clip, 1),
         Row("Python", "stylize 12 MP, A4 at 300 dpi", partial(python_stylize, "12 MP", aspect="210:297", size=3508), 3),
         Row("Python", "stylize 12 MP, 8192 px", partial(python_stylize, "12 MP", size=8192), 1),
         *(Row("Python", f"stylize {x}, {frame}", partial(python_stylize, x, frame=frame), 5) for x, frame in frames),
@@ -158,6 +182,7 @@ def all_rows(checkout: Path | None) -> list[Row]:
         *(command(f"stylize {x}, {frame}", 3, "stylize", f"{x}.jpg", "--frame", frame, *out) for x, frame in frames),
         *(command(f"draw {x}", 3, "draw", f"{x}.jpg", "--reference", "drawing.png", *out) for x in SIZES),
         *(command(f"stylize {x} photos of 1 MP", 1, "stylize", str(x), *out) for x in FOLDERS),
+        command("a clip of 20 frames", 1, "stylize", "clip.gif", *out),
         command("sample", 1, "sample", "-n", "16", *out),
         command("stylize 12 MP, A4 at 300 dpi", 3, "stylize", "12 MP.jpg", "--aspect=210:297", "--size=3508", *out),
         command("export", 1, "export", "sketch", "-o", "sketch.onnx"),

@@ -40,15 +40,16 @@ def report(rows: list[Row], folder: Path) -> None:
         with own_process() as pool:
             seconds, peak = pool.submit(measure, row, folder).result()
         baseline = seconds if row.interface == "peer" else baseline
-        ratio = f"{baseline / seconds:7.1f}x" if baseline and seconds <= baseline else ""
+        ratio = f"{baseline / seconds:7.1f}x" if baseline and " px " in row.name else ""
         print(f"{row.interface:<8}{row.name:<44}{seconds:9.3f} s{peak / 1e9:6.2f} GB{ratio}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, help="a checkout of NVlabs/stylegan2-ada-pytorch, to time beside ours")
+    parser.add_argument("--anime", type=Path, help="and one of bryandlee/animegan2-pytorch")
     parser.add_argument("--only", default="", metavar="PATTERN", help="rows to time, such as 'Python.*12 MP'")
     flags = parser.parse_args()
-    every = all_rows(flags.peer and flags.peer.resolve())
+    every = all_rows(*(x and x.resolve() for x in (flags.peer, flags.anime)))
     with tempfile.TemporaryDirectory() as scratch:
         report([x for x in every if re.search(f"^peer|{flags.only}", f"{x.interface} {x.name}")], Path(scratch))

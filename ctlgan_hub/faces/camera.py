@@ -45,8 +45,8 @@ class Camera:
         box = Box(0, 0, *picture.size) if landmarks is None else _upright(landmarks).in_picture(self._composed)
         height = min(box.size[1], picture.height, picture.width / self.aspect)
         wanted = np.append(self._middle(picture, np.add(box[:2], box[2:]) / 2, height), height)
-        *middle, height = self._easing(wanted, _SLACK * height, seconds, jump)
-        middle, half = self._middle(picture, np.array(middle), height), np.array([self.aspect, 1]) * height / 2
+        x, y, height = self._easing(wanted, _SLACK * height, seconds, jump)
+        middle, half = self._middle(picture, np.array([x, y]), height), np.array([self.aspect, 1]) * height / 2
         return Box(*np.append(middle - half, middle + half).clip(0, picture.size * 2).tolist())
 
     def _middle(self, picture: Image.Image, wanted: np.ndarray, height: float) -> np.ndarray:

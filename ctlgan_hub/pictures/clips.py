@@ -15,6 +15,7 @@ from ctlgan_hub.errors import PictureError
 from ctlgan_hub.pictures.levels import flattened
 
 MOST_PIXELS = 8192 * 4320  # in a frame
+_WHOLE, _SLACK = 0.99, 0.25  # of the length that a file states, and seconds less
 # A playlist is a format too, and would have FFmpeg open other files and addresses.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,gif", "protocol_whitelist": "none"}
 _TO_SRGB = {"dst_color_trc": ColorTrc.IEC61966_2_1, "dst_color_primaries": ColorPrimaries.BT709}
@@ -36,19 +37,8 @@ class Clip:
             stream = container.streams.video[0]
             if stream.cctx.width * stream.cctx.height > MOST_PIXELS:
                 raise ValueError("its frames are over the limit of 8192 x 4320 px")
-            stored = self.frames = 0
-            first, last = float("inf"), float("-inf")
-            for packet in container.demux(stream):
-                if packet.is_corrupt:
-                    raise ValueError("it is damaged or cut short")
-                stored += packet.size > 0
-                if packet.size and not packet.is_discard:
-                    at = packet.pts if packet.pts is not None else packet.dts or 0
-                    self.frames, first, last = self.frames + 1, min(first, at), max(last, at + (packet.duration or 0))
-            if not self.frames or (container.format.name != "avi" and stored < len(stream.index_entries)):
-                raise ValueError("it is damaged or cut short")
-            self.seconds = float((last - first) * stream.time_base)
             self.start = (container.start_time or 0) / av.time_base
+            self.frames, self.seconds = _counted(container, self.start)
             self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
         with self.opened() as container:
             if (frame := next(container.decode(video=0), None)) is None:
@@ -59,10 +49,13 @@ class Clip:
 
     @contextmanager
     def opened(self) -> Iterator[InputContainer]:
-        with self._naming_faults(), self.file.open("rb") as file, av.open(file, "r", None, None, _OPTIONS) as container:
-            if not container.streams.video or container.streams.video[0].cctx is None:
-                raise ValueError("it has no video that FFmpeg can decode")
-            yield container
+        with self._naming_faults(), self.file.open("rb") as file:
+            if not file.peek(1):
+                raise ValueError("it is empty or damaged")
+            with av.open(file, "r", container_options=_OPTIONS) as container:
+                if not container.streams.video or container.streams.video[0].cctx is None:
+                    raise ValueError("it has no video that FFmpeg can decode")
+                yield container
 
     def read(self, size: tuple[int, int] | None = None) -> Iterator[tuple[av.VideoFrame, Image.Image] | av.AudioFrame]:
         """In the file's order: the first sound track, and each frame beside its upright sRGB picture of that `size`."""
@@ -89,3 +82,17 @@ class Clip:
             ) from error
         except (av.FFmpegError, OSError, ValueError) as error:
             raise PictureError(f"cannot read {self.file}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _counted(container: InputContainer, start: float) -> tuple[int, float]:
+    """The frames and the seconds that a file really holds, which must be about as long as it says."""
+    frames, end = 0, start
+    for packet in container.demux():
+        if packet.is_corrupt and container.format.name != "mpegts":  # where a recording may begin within a packet
+            raise ValueError("it is damaged or cut short")
+        if packet.size and not packet.is_discard:
+            frames += packet.stream_index == container.streams.video[0].index
+            end = max(end, float(((packet.pts or packet.dts or 0) + (packet.duration or 0)) * packet.time_base))
+    if not frames or end - min(start, 0) < _WHOLE * (container.duration or 0) / av.time_base - _SLACK:
+        raise ValueError("it is damaged or cut short")
+    return frames, end - start

@@ -75,8 +75,8 @@ def to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         return None
     transform = ImageCms.buildTransform(theirs, ImageCms.createProfile("sRGB"), mode, "RGB")
     # Most cameras embed sRGB itself, under one of many names.
-    is_srgb = mode == "RGB" and np.allclose(transform.apply(Image.fromarray(_SWATCHES)), _SWATCHES, 0, 1)
-    return None if is_srgb else transform
+    same = mode == "RGB" and np.allclose(np.asarray(transform.apply(Image.fromarray(_SWATCHES))), _SWATCHES, 0, 1)
+    return None if same else transform
 
 
 def _colour_numbers(picture: Image.Image) -> tuple[int, int] | tuple[None, None]:

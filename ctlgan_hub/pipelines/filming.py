@@ -65,7 +65,7 @@ class Filming:
         if self._camera:
             if sitter and (sitter.found == seconds or sitter is not before):
                 self._camera.compose(picture, sitter.landmarks)
-            self._box = self._camera.follow(picture, sitter and sitter.landmarks, seconds, jump)
+            self._box = self._camera.follow(picture, sitter.landmarks if sitter else None, seconds, jump)
         elif sitter:
             marks = [self._easing(marks[0], _FACE_SLACK * aligned_side(marks[0]), seconds, sitter is not before)]
         self._faces = [found_face(picture, x, number) for number, x in enumerate(marks, 1)]

@@ -41,7 +41,7 @@ class Steadier:
         self._flows.setFinestScale(0)
         self._random = np.random.default_rng(0)
         # As the last painting left them: its pixels, where they show the picture, and what they were painted from.
-        self._pixels = np.zeros((size[1], size[0], 3), np.uint8)
+        self._pixels: np.ndarray = np.zeros((size[1], size[0], 3), np.uint8)
         self._shown, self._source = np.zeros((height, width), np.float32), np.zeros((height, width, 3), np.float32)
         # Since then: how far back each pixel's paint lies, where there was movement, and how much has changed.
         self._travel, self._stirred, self._owed = np.zeros((height, width, 2), np.float32), self._shown, 0.0

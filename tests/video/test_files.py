@@ -104,7 +104,15 @@ def test_damage_is_named_before_any_frame_is_painted(tmp_path):
     index_last = write_clip(tmp_path / "a.mp4", list(noise)).read_bytes()
     index_first = copied(tmp_path / "a.mp4").read_bytes()
     playlist = b"ffconcat version 1.0\nfile a.mp4\n"
-    for data in (b"", b"words", playlist, index_last[:5000], index_first[: len(index_first) // 2]):
+    matroska = write_clip(tmp_path / "a.mkv", list(noise)).read_bytes()
+    for data in (
+        b"",
+        b"words",
+        playlist,
+        matroska[: len(matroska) // 3],
+        index_last[:5000],
+        index_first[: len(index_first) // 2],
+    ):
         (tmp_path / "bad.mp4").write_bytes(data)
         with pytest.raises(PictureError, match=r"bad\.mp4.* damaged"):
             Clip(tmp_path / "bad.mp4")

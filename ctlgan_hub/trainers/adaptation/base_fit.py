@@ -50,7 +50,7 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
     changes: dict[str, Any] = {}
     for name, (has, what) in needs.items():
         if not has and (value := getattr(settings, name)):
-            if name in given:
+            if name in given or name == "glasses":  # without which its preset would learn something else
                 raise CtlganError(f"{as_flag(name)} needs a base with {what}")
             changes[name] = type(value)()
     if base.discriminator is not None:

@@ -38,3 +38,8 @@ def test_the_rest_of_the_photo_is_left_alone(hopper, vgg_file, tmp_path, frame):
     photo, portrait = (pipeline(hopper, frame=frame, size=512, strength=x).images[0] for x in (0, 1))
     changed = np.abs(np.asarray(photo, float) - np.asarray(portrait)).max(2) > 24
     assert 0 < changed.mean() < 0.08
+
+
+def test_a_base_that_cannot_learn_them_is_refused(hopper, vgg_file):
+    with pytest.raises(CtlganError, match="--glasses needs a base with"):
+        adapt(hopper, preset="sunglasses", vgg=vgg_file, structure=False)
