@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import torch
 from PIL import Image, ImageFilter, ImageOps
 from safetensors.torch import save
@@ -10,6 +11,7 @@ from torchvision.models import resnet18
 
 from ctlgan_hub import Encoder, convert_checkpoint, load_style, pretrained
 from tests.support.checkpoints import LATENT, SMALL, fine_tuned, generator_1024, rosinality
+from tests.support.clips import write_clip
 from tests.support.hub_server import Repo
 from tests.support.landmarks import label
 
@@ -54,6 +56,7 @@ def write_pictures(folder, me, other, faces_folder):
     for name, picture in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         picture.save(folder / name)
+    write_clip(folder / "clip.mp4", [np.asarray(faces[0])] * 2)
     for name in ("train", "test"):
         label(shutil.copytree(faces_folder, folder / "labelled" / name))
 
