@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from weakref import WeakValueDictionary
 
-from cachetools import TTLCache
+from cachetools import TLRUCache
 
 from ctlgan_hub import CtlganError
 from space import limits
@@ -16,16 +16,18 @@ from space import limits
 @dataclass
 class _Entry[Value]:
     value: Value
+    weight: int
     used: int
+    expires: float
 
 
 class Memory[Value]:
     """Holds values that weigh `most` in all, and `each` of them for a visitor. The longest unused goes first."""
 
     def __init__(self, most: int, each: int, seconds: float, weigh: Callable[[Value], int] = lambda _: 1) -> None:
-        self._lock, self._each = threading.Lock(), each
-        self._items: TTLCache[tuple[str, Hashable], _Entry[Value]]
-        self._items = TTLCache(most, seconds, getsizeof=lambda entry: weigh(entry.value))
+        self._lock, self._each, self._seconds, self._weigh = threading.Lock(), each, seconds, weigh
+        self._items: TLRUCache[tuple[str, Hashable], _Entry[Value]]
+        self._items = TLRUCache(most, lambda _, entry, __: entry.expires, getsizeof=lambda entry: entry.weight)
         self._making: WeakValueDictionary[tuple[str, Hashable], threading.Lock] = WeakValueDictionary()
         self._uses = count()
         self._sweeping = False
@@ -33,7 +35,7 @@ class Memory[Value]:
     def _sweep(self) -> None:
         """Runs in a thread, for as long as there is something to forget."""
         while True:
-            time.sleep(min(self._items.ttl, limits.SWEEP_EVERY))
+            time.sleep(min(self._seconds, limits.SWEEP_EVERY))
             with self._lock:
                 self._items.expire()
                 if not self._items:
@@ -58,8 +60,8 @@ class Memory[Value]:
 
     def put(self, visitor: str, key: Hashable, value: Value) -> None:
         with self._lock:
-            entry = _Entry(value, next(self._uses))
-            if self._items.getsizeof(entry) > self._items.maxsize:
+            entry = _Entry(value, self._weigh(value), next(self._uses), time.monotonic() + self._seconds)
+            if entry.weight > self._items.maxsize:
                 raise CtlganError("that is too large for this app to hold")
             self._items[visitor, key] = entry
             for old, _ in sorted(self._entries(visitor).items(), key=lambda pair: pair[1].used)[: -self._each]:
@@ -68,6 +70,16 @@ class Memory[Value]:
                 threading.Thread(target=self._sweep, daemon=True).start()
                 self._sweeping = True
 
+    def weigh_again(self, visitor: str, key: Hashable) -> None:
+        """For a value that may have grown. It is kept no longer for that."""
+        with self._lock:
+            entry = self._items.get((visitor, key))
+            if entry and (weight := self._weigh(entry.value)) != entry.weight:
+                self._items.pop((visitor, key), None)
+                if weight <= self._items.maxsize:
+                    entry.weight = weight
+                    self._items[visitor, key] = entry
+
     def forget(self, visitor: str, key: Hashable) -> None:
         with self._lock:
             self._items.pop((visitor, key), None)
@@ -75,8 +87,15 @@ class Memory[Value]:
     def of(self, visitor: str) -> dict[Hashable, Value]:
         """All that a visitor has, oldest first. Looking does not change which of them goes next."""
         with self._lock:
-            return {key: entry.value for key, entry in self._entries(visitor).items()}
+            entries = sorted(self._entries(visitor).items(), key=lambda pair: pair[1].expires)
+            return {key: entry.value for key, entry in entries}
+
+    @property
+    def weight(self) -> float:
+        """Of all that it holds."""
+        with self._lock:
+            return self._items.currsize
 
     def _entries(self, visitor: str) -> dict[Hashable, _Entry[Value]]:
-        found = {key: self._items.get((owner, key)) for owner, key in self._items if owner == visitor}
+        found = {key: self._items.get((owner, key)) for owner, key in list(self._items) if owner == visitor}
         return {key: entry for key, entry in found.items() if entry}

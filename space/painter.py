@@ -11,7 +11,7 @@ from ctlgan_hub import Decoder, DrawingPipeline, Inversion, Look, NoFaceError, P
 from ctlgan_hub.faces.sitters import FoundFace, choose_faces
 from ctlgan_hub.pipelines.framing import Framing
 from ctlgan_hub.pipelines.portrait import Encoded
-from ctlgan_hub.pipelines.preparing import Prepared
+from ctlgan_hub.pipelines.preparing import Prepared, bytes_in
 from ctlgan_hub.vectors.plot import Plot
 from space import limits
 from space.disk import needed
@@ -82,9 +82,15 @@ class Found(NamedTuple):
         return 1000 * (1 + len(self.faces)) + sum(4 * x.width * x.height for x in self.crops)
 
 
+def _weigh(photo: Encoded | Prepared) -> int:
+    """With what styles without a finish have added to its codes since it was encoded."""
+    codes = [code for result in photo.codes for code in result] if isinstance(photo, Encoded) else []
+    return photo.nbytes + sum(bytes_in([*code.kept.values()]) for code in codes)
+
+
 _found = Memory[Found](limits.CROP_BYTES, limits.PHOTOS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
 # An `Encoded` to paint from, or a `Prepared` to draw from.
-_encoded = Memory[Any](limits.PHOTO_BYTES, limits.FRAMINGS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
+_encoded = Memory[Any](limits.PHOTO_BYTES, limits.FRAMINGS_EACH, limits.KEEP_PHOTOS, _weigh)
 _codes: Memory[Any] = Memory(limits.RECORDS, limits.PHOTOS_EACH, limits.KEEP_PHOTOS)
 
 
@@ -100,7 +106,9 @@ def find(visitor: str, photo: str, style: Style) -> Found:
     return _found.recall(visitor, (needed(photo), aligned), search)
 
 
-def _encode(visitor: str, photo: str, style: Style, framing: Framing) -> Encoded:
+def paint(visitor: str, photo: str, style: Style, framing: Framing, look: Look) -> Image.Image:
+    """The one face that `framing` names, or the whole photo."""
+
     def encode() -> Encoded:
         faces = find(visitor, photo, style).faces
         if framing.frame == "photo":
@@ -110,12 +118,9 @@ def _encode(visitor: str, photo: str, style: Style, framing: Framing) -> Encoded
         return style.pipeline.encode([style.pipeline.prepare(photo, faces, **vars(framing))])[0]
 
     reading = style.decoder.reader_fingerprint(), style.decoder.adapter is None  # a bare base reads photos untouched
-    return _encoded.recall(visitor, (needed(photo), framing, reading), encode)
-
-
-def paint(visitor: str, photo: str, style: Style, framing: Framing, look: Look) -> Image.Image:
-    """The one face that `framing` names, or the whole photo."""
-    [[picture]] = style.pipeline.render([_encode(visitor, photo, style, framing)], look)
+    key = needed(photo), framing, reading
+    [[picture]] = style.pipeline.render([_encoded.recall(visitor, key, encode)], look)
+    _encoded.weigh_again(visitor, key)
     return picture
 
 

@@ -121,6 +121,27 @@ def test_a_sweep_takes_the_old_files_of_every_run_and_nothing_else(tmp_path):
     assert {name for name in ages | kept if (tmp_path / name).exists()} == set(kept)
 
 
+def test_what_a_style_adds_to_an_encoded_photo_counts_against_the_budget(services, monkeypatch):
+    monkeypatch.setattr(painter, "_encoded", memory := Memory(limits.PHOTO_BYTES, 1, 60, painter._weigh))
+    framing, weights = Framing("portrait", 64, face=1), []
+    for name in ("charcoal", "sketch"):  # with a finish, and without
+        painter.paint("ida", PHOTO, services.styles.shared[name], framing, Look())
+        weights.append(memory.weight)
+    [[[code]]] = [x.codes for x in memory.of("ida").values()]
+    assert weights[1] - weights[0] == sum(x.nbytes for x in code.kept.values()) > 0
+
+
+def test_a_value_that_grows_pushes_others_out_and_expires_no_later():
+    memory, grown = Memory(5, 2, 60, len), [0]
+    memory.put("bob", "old", [0, 0]), memory.put("ann", "grown", grown), memory.put("ann", "new", [0])
+    grown += [0, 0]
+    memory.weigh_again("ann", "grown")
+    assert list(memory.of("ann")) == ["grown", "new"] and not memory.of("bob") and memory.weight == 4
+    grown += [0, 0, 0]
+    memory.weigh_again("ann", "grown")
+    assert list(memory.of("ann")) == ["new"]
+
+
 def test_memory_drops_what_was_used_longest_ago():
     memory = Memory(50, 2, 60, len)
     for key in "abc":
