@@ -5,9 +5,11 @@ from typing import Any, TypedDict
 
 from PIL import Image
 
-from ctlgan_hub import read_picture
+from ctlgan_hub import CtlganError, Look, read_picture
+from ctlgan_hub.pipelines.framing import Framing
 from ctlgan_hub.vectors.plot import Plot
 from space import disk, limits
+from space.clips import read_clip
 from space.services import Services
 from space.state import REFERENCE, State
 from space.view import View, address
@@ -86,6 +88,34 @@ class Actions:
 
     def download_plot(self) -> Reply:
         return self._svg("-plotter.svg", Plot(self._state.paper, self._state.pen, self._state.margin))
+
+    def take_clip(self, files: list[str]) -> Reply:
+        with limits.turn(limits.painters):
+            read_clip(files[0])
+        self._app.clips.forget(self._visitor)
+        return {"changes": {"clip": files[0]}}
+
+    def remove_clip(self) -> Reply:
+        self._app.clips.forget(self._visitor)
+        return {"changes": {"clip": ""}}
+
+    def paint_clip(self) -> Reply:
+        state, style = self._state, self._app.styles.find(self._visitor, self._state.style)
+        framing = Framing(
+            state.clip_frame, state.clip_size, state.clip_aspect if state.clip_frame == "portrait" else "1:1"
+        )
+        framing = framing if style.decoder.traits.paints_scenes else Framing()
+        self._app.clips.start(self._visitor, state.clip, state.style, style, framing, Look())
+        return {}
+
+    def stop_clip(self) -> Reply:
+        self._app.clips.stop(self._visitor)
+        return {}
+
+    def download_clip(self) -> Reply:
+        if not ((job := self._app.clips.watch(self._visitor)) and job.file):
+            raise CtlganError(disk.EXPIRED)
+        return _offer(job.file)
 
     def teach(self) -> Reply:
         self._app.lessons.start(self._visitor, self._state)

@@ -17,7 +17,7 @@ from space import disk, limits, painter
 from space.artworks import crop, read_artwork
 from space.painter import Found, Pair, Style
 from space.services import Services
-from space.state import Controls, Teaching
+from space.state import ClipControls, Controls, Teaching
 from space.words import file_name, sentence
 
 
@@ -70,8 +70,7 @@ class Endpoints:
                 keep_tone=keep_tone,
                 exaggerate=exaggerate,
             )
-            number: Any = int(face) if face and face.isdecimal() else face or None
-            framing = Framing(controls.frame, controls.size, controls.aspect, number)
+            framing = _framing(controls, face)
             chosen, look = self.styles.find(visitor, style), self.app.look(visitor, controls)
             with limits.turn(limits.full_painters):
                 results = []
@@ -79,6 +78,51 @@ class Endpoints:
                     picture = painter.paint(visitor, photo, chosen, replace(framing, face=one), look)
                     results.append((disk.save(picture, file_name(photo, style, face=one or 1)), caption))
                 return results
+
+    def paint_video(
+        self,
+        request: gr.Request,
+        source: str,
+        style: str,
+        frame: Any,
+        strength: float,
+        keep_colours: bool,
+        shape: float,
+        blend_with: str,
+        blend: float,
+        size: int | None = None,
+        aspect: str = "1:1",
+        face: str | None = None,
+        background: str | None = None,
+        keep_tone: float | None = None,
+        exaggerate: float | None = None,
+    ) -> Iterator[tuple[str, str | None]]:
+        """Paint a clip, with its progress. The last update holds the MP4 file. Cancel the job to stop it."""
+        with _serving(request) as visitor:
+            controls = ClipControls(
+                frame=frame,
+                strength=strength,
+                keep_colours=keep_colours,
+                shape=shape,
+                blend_with=blend_with or "",
+                blend=blend,
+                size=size,
+                aspect=aspect,
+                background=background,
+                keep_tone=keep_tone,
+                exaggerate=exaggerate,
+            )
+            chosen, look = self.styles.find(visitor, style), self.app.look(visitor, controls)
+            job = self.app.clips.start(visitor, source, style, chosen, _framing(controls, face), look)
+            try:
+                while not job.ended.wait(1):
+                    self.app.clips.watch(visitor)
+                    yield job.status, None
+            finally:  # Gradio closes this generator when its client cancels or leaves
+                job.stopping = True
+            if not job.file:
+                raise CtlganError(job.status)
+            yield job.status, job.file
 
     def every_style(self, request: gr.Request, photo: str) -> list[tuple[Image.Image, str]]:
         """Paint a photo's largest face in each shared style and each of your own."""
@@ -165,6 +209,11 @@ class Endpoints:
             return self.styles.open_file(visitor, file)
 
 
+def _framing(controls: Controls, face: str | None) -> Framing:
+    number: Any = int(face) if face and face.isdecimal() else face or None
+    return Framing(controls.frame, controls.size, controls.aspect, number)
+
+
 def _largest(visitor: str, photo: str, style: Style) -> Pair:
     return painter.compare(visitor, photo, style, style.small_face())
 
@@ -217,11 +266,13 @@ def add_endpoints(app: Services) -> None:
             (calls.open_style_file, file, text),
         ]
         teaching = [(calls.teach, teach, [text, pair, gr.Textbox(), file])]
+        filming = [(calls.paint_video, stylize, [text, gr.File()])]
         call = gr.Button()
     lines: list[tuple[str, int, Any]] = [
         ("paint", limits.PAINTERS, painting),
         ("hub", limits.TRANSFERS, transfers),
         ("teach", 2 * limits.LESSONS, teaching),
+        ("clip", 2 * limits.CLIPS, filming),
     ]
     for line, at_once, endpoints in lines:
         for function, inputs, outputs in endpoints:

@@ -25,8 +25,20 @@ CROP_BYTES = 200 * 10**6  # of the faces cut from all photos
 PHOTOS_EACH = 4
 FRAMINGS_EACH = 16  # a photo is encoded for each face, frame, aspect and size
 FACES = 12  # in one photo, largest first
-RECORDS = 10_000  # of each kind of small thing: references' codes, results' file names and finished lessons
+RECORDS = 10_000  # of each kind of small thing: references' codes, results' file names, finished lessons and clips
 
+# Clips and the mirror are painted where portraits are, so on ZeroGPU they use the CPU and nobody's quota.
+CLIPS = 4  # visitors who may be painting a clip or waiting to; one is painted at a time
+CLIP_SECONDS, CLIP_FRAMES = 30, 1000
+CLIP_SIDE = 4096  # of an uploaded clip's long side, in pixels
+CLIP_SIZE = 1280  # of a painted one's
+CLIP_UNWATCHED = 30  # seconds without a word from its visitor, after which a clip is stopped
+MIRRORS = 3  # visitors at once, each with one frame at a time
+MIRROR_SIDE = 640  # of a camera frame's long side, in pixels
+MIRROR_BYTES = 500_000  # of a camera frame, as it is sent
+MIRROR_SIZE = 384  # of its painting
+
+KEEP_MIRROR = 10  # seconds after its last frame, if its page has not said that it stopped
 KEEP_PHOTOS = 900  # seconds, for files and for encoded photos
 KEEP_STYLES = 3600
 SWEEP_EVERY = 60

@@ -1,4 +1,4 @@
-"""Every use of the pipelines. A photo is searched for faces once, and encoded once for each framing."""
+"""Painting and drawing photos. A photo is searched for faces once, and encoded once for each framing."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -7,7 +7,18 @@ from uuid import uuid4
 
 from PIL import Image
 
-from ctlgan_hub import Decoder, DrawingPipeline, Inversion, Look, NoFaceError, PortraitPipeline, find_faces, open_photo
+from ctlgan_hub import (
+    CtlganError,
+    Decoder,
+    DrawingPipeline,
+    Inversion,
+    Look,
+    NoFaceError,
+    PortraitPipeline,
+    VideoPainter,
+    find_faces,
+    open_photo,
+)
 from ctlgan_hub.faces.sitters import FoundFace, choose_faces
 from ctlgan_hub.pipelines.framing import Framing
 from ctlgan_hub.pipelines.portrait import Encoded
@@ -30,7 +41,9 @@ class Style:
     def of(cls, decoder: Decoder, device: str, inversion: Inversion) -> "Style":
         if decoder.reader is decoder:
             decoder.pair_with(decoder)  # which records its fingerprint, or every request would hash its weights
-        return cls(PortraitPipeline.from_style(decoder, device, inversion=inversion))
+        pipeline = PortraitPipeline.from_style(decoder, device, inversion=inversion)
+        pipeline.set_progress_bar_config(disable=True)
+        return cls(pipeline)
 
     @property
     def decoder(self) -> Decoder:
@@ -55,6 +68,11 @@ class Style:
     def small_face(self, number: int = 1) -> Framing:
         """The framing of a tile. A converted base is no quicker at a smaller size."""
         return Framing("face", SMALL if self.decoder.traits.paints_scenes else None, face=number)
+
+    def video_painter(self, source: tuple[int, int], framing: Framing, look: Look) -> VideoPainter:
+        if self.decoder.encoder is None:
+            raise CtlganError("this style's base has no encoder, so it is too slow for clips and the mirror")
+        return VideoPainter(self.pipeline, source, framing, look)
 
     def try_out(self) -> None:
         self.pipeline(Image.new("RGB", (8, 8)), frame="face", size=SMALL, aligned=True)

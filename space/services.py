@@ -8,7 +8,9 @@ from ctlgan_hub.devices import choose_device
 from ctlgan_hub.models.features.vgg import Vgg
 from ctlgan_hub.pretrained import VGG16
 from space import ZERO_GPU
+from space.clips import Clips
 from space.lessons import Lessons
+from space.mirrors import Mirrors
 from space.painter import Drawer
 from space.state import Controls
 from space.styles import Styles
@@ -28,6 +30,7 @@ class Services:
         self.styles = Styles(base, styles, paint_on, inversion or Inversion())
         self.drawer = Drawer(self.styles.base, paint_on)
         self.lessons = Lessons(self.styles, training | {"base": base, "device": device or ""})
+        self.clips, self.mirrors = Clips(), Mirrors()
         if ZERO_GPU:
             Vgg(training.get("vgg", VGG16))  # or the first lesson would download it on its visitor's GPU time
 

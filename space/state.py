@@ -11,12 +11,13 @@ from space import disk, limits
 Share = Annotated[float, Field(ge=0, le=1)]
 Text = Annotated[str, Field(max_length=1000)]
 Size = Annotated[int, Field(ge=SMALLEST_SIZE, le=limits.SIZE)]
+ClipSize = Annotated[int, Field(ge=SMALLEST_SIZE, le=limits.CLIP_SIZE)]
 _BLANK_IS_NONE = BeforeValidator(lambda value: None if value == "" else value)
 REFERENCE = "reference"  # in place of a bank entry's name: the visitor's own drawing
 
 
 class Controls(BaseModel):
-    """How a portrait is painted. A new one also needs a line in `pick.html` and in `api.stylize`."""
+    """How a portrait is painted. A new one also needs a line in `pick.html` and in the endpoints that paint."""
 
     frame: Annotated[Frame | None, _BLANK_IS_NONE] = None
     size: Annotated[Size | None, _BLANK_IS_NONE] = None
@@ -29,6 +30,10 @@ class Controls(BaseModel):
     exaggerate: Annotated[float, Field(ge=0, le=2)] | None = None
     blend_with: Text = ""
     blend: Share = 0.5
+
+
+class ClipControls(Controls):
+    size: Annotated[ClipSize | None, _BLANK_IS_NONE] = None
 
 
 class Teaching(BaseModel):
@@ -46,7 +51,7 @@ class Teaching(BaseModel):
 
 class State(Controls, Teaching):
     visitor: str = Field(pattern="^page-[0-9a-f]{32}$")  # random, and made by the browser
-    tab: Literal["pick", "teach", "draw"] = "pick"
+    tab: Literal["pick", "teach", "draw", "clip", "mirror"] = "pick"
     photo: Text = str(disk.EXAMPLES / "astronaut.jpg")
     face: int = Field(default=1, ge=1, le=limits.FACES)
     style: Text = ""
@@ -66,6 +71,11 @@ class State(Controls, Teaching):
     paper: Text = Plot.paper
     pen: float = Plot.pen
     margin: float = Plot.margin
+
+    clip: Text = ""
+    clip_frame: Literal["photo", "portrait"] = "photo"
+    clip_size: Annotated[ClipSize | None, _BLANK_IS_NONE] = None
+    clip_aspect: Text = "1:1"
 
     notes: dict[Text, tuple[Literal["error", "done"], str]] = {}  # each stays until something in its place changes
 

@@ -10,6 +10,7 @@ from space.api import add_endpoints
 from space.services import Services
 from space.state import State
 from space.view import PAGE, View
+from space.words import sentence
 
 WORK = 0.25  # seconds for which one render goes on starting pictures
 
@@ -22,7 +23,20 @@ def build(app: Services) -> gr.Blocks:
         view = View(app, State.read(call["state"]), WORK if call["work"] else 0, call["work"] == "full")
         html = view.html(user.username if user else "")
         missing = "small" if "small" in view.missing else "full" if view.missing else ""
-        return {"html": html, "state": view.state.model_dump(), "missing": missing, "running": view.running}
+        running = view.running or view.filming
+        return {"html": html, "state": view.state.model_dump(), "missing": missing, "running": running}
+
+    def reflect(call: dict[str, Any]) -> dict[str, str | None]:
+        """One frame of the mirror, or none to say that it has stopped."""
+        try:
+            state = State.read(call["state"])
+            if call["frame"] is None:
+                app.mirrors.close(state.visitor)
+                return {}
+            style = app.styles.find(state.visitor, state.style)
+            return {"picture": app.mirrors.reflect(state.visitor, style, call["frame"])}
+        except Exception as error:
+            return {"error": sentence(error)}
 
     def act(call: dict[str, Any], login: gr.OAuthToken | None = None) -> actions.Reply:
         return actions.act(app, State.read(call["state"]), call["name"], call["given"], login.token if login else "")
@@ -33,11 +47,12 @@ def build(app: Services) -> gr.Blocks:
 
     with gr.Blocks(title="Portrait studio", analytics_enabled=False, fill_width=True) as page:
         studio = gr.HTML(
-            js_on_load=(PAGE / "page.js").read_text(encoding="utf-8"),
-            server_functions=[render, act],
+            js_on_load="".join((PAGE / name).read_text(encoding="utf-8") for name in ("page.js", "camera.js")),
+            server_functions=[render, act, reflect],
             elem_id="studio",
             sheet=(PAGE / "page.css").read_text(encoding="utf-8"),
             most_bytes=limits.UPLOAD_BYTES,
+            frame_side=limits.MIRROR_SIDE,
         )
         reply, private = gr.JSON(visible="hidden"), dict[str, Any](api_visibility="private", show_progress="hidden")
         queued = studio.submit(act_in_queue, None, reply, concurrency_limit=None, trigger_mode="multiple", **private)

@@ -18,9 +18,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from ctlgan_hub import MOST_EXEMPLARS, CtlganError, read_picture
+from ctlgan_hub.pictures.clip_files import CLIP_SUFFIXES
 from ctlgan_hub.pipelines.framing import USUAL_SIZE, Framing
 from ctlgan_hub.vectors.plot import PAPERS, Plot
-from space import artworks, disk, limits, painter
+from space import ZERO_GPU, artworks, clips, disk, limits, painter
 from space.memory import Memory
 from space.painter import SMALL, Pair, Style
 from space.services import Services
@@ -31,6 +32,7 @@ PAGE = Path(__file__).with_name("page")
 SHOWN = 1024  # the page shows a larger result at this side
 SIZES = {512: "", USUAL_SIZE: "", 2048: "", 3508: " (A4 print)", limits.SIZE: ""}
 ASPECTS = {"1:1": "Square", "4:5": "4:5", "3:4": "3:4", "210:297": "A4", "2:3": "2:3", "9:16": "9:16", "3:2": "3:2"}
+CLIP_SIZES = (384, 512, 720, USUAL_SIZE, limits.CLIP_SIZE)
 PENS = (0.2, 0.3, 0.4, 0.5, 0.7, 1.0)  # millimetres
 MARGINS = (0.0, 5.0, 10.0, 15.0, 20.0, 30.0)
 NO_SITTER = "No face was found. Whole photo paints any picture, pets and landscapes too."
@@ -93,13 +95,15 @@ class View:
         self.missing: set[str] = set()  # "small" and "full"
         self.lesson = app.lessons.latest(state.visitor)
         self.running = self.lesson is not None and self.lesson.running
+        self.clip_job = app.clips.watch(state.visitor)
+        self.filming = self.clip_job is not None and self.clip_job.running
         self.styles = app.styles.all(state.visitor)
         self.traits = app.styles.base.decoder.traits
         self._drop_what_is_gone()
 
     def _drop_what_is_gone(self) -> None:
         state = self.state
-        for name in ("photo", "reference"):
+        for name in ("photo", "reference", "clip"):
             if (file := getattr(state, name)) and not disk.holds(file):
                 setattr(state, name, "")
                 state.notes[name] = ("error", disk.EXPIRED)
@@ -120,6 +124,8 @@ class View:
         if not self.traits.paints_scenes:
             state.frame, state.size = "face", None
         state.drawing_aspect = state.drawing_aspect if state.drawing_aspect in ASPECTS else "1:1"
+        state.clip_aspect = state.clip_aspect if state.clip_aspect in ASPECTS else "1:1"
+        state.clip_size = state.clip_size if state.clip_size in self.clip_sizes else None
         state.paper = state.paper if state.paper in PAPERS else Plot.paper
         state.pen = state.pen if state.pen in PENS else Plot.pen
         state.margin = state.margin if state.margin in MARGINS else Plot.margin
@@ -144,6 +150,8 @@ class View:
             pens={f"{x:g}": f"{x:g} mm" for x in PENS},
             margins={f"{x:g}": f"{x:g} mm" for x in MARGINS},
             most_artworks=MOST_EXEMPLARS,
+            clip_types=",".join(["video/*", ".gif", *CLIP_SUFFIXES]),
+            zero_gpu=ZERO_GPU,
         )
 
     def _result(self, key: Hashable, make: Callable[[], Result], full: bool = False) -> Result:
@@ -257,6 +265,24 @@ class View:
             return Result((_small(picture),), how)
 
         return self._result((file, "crop", eyes), make)
+
+    def clip(self) -> Result:
+        """The upload's first frame, since a browser cannot play every kind. The fact is its name, length and size."""
+
+        def make() -> Result:
+            clip = clips.read_clip(file)
+            first = next(x[1] for x in clip.read() if isinstance(x, tuple))
+            width, height = clip.size
+            return Result((_small(first, SHOWN),), f"{clip.file.name}: {clip.seconds:.1f} s, {width} x {height} px")
+
+        return self._result((file, "clip"), make) if (file := self.state.clip) else Result()
+
+    @property
+    def clip_sizes(self) -> dict[int | str, str]:
+        """As `sizes`."""
+        if self.state.clip_frame == "photo":
+            return {"": f"Its own, up to {limits.CLIP_SIZE} px"} | {size: f"{size} px" for size in CLIP_SIZES}
+        return {"" if size == USUAL_SIZE else size: f"{size} px" for size in CLIP_SIZES}
 
     @property
     def entries(self) -> list[str]:

@@ -48,6 +48,7 @@ function update(changes, changed = []) {
   version++;
   clearTimeout(timer);
   store();
+  root.dispatchEvent(new Event("update"));
   main.ariaBusy = true;
   render("");
   render("small");
@@ -58,7 +59,7 @@ function update(changes, changed = []) {
 
 const STILL = 150; // ms
 const asking = new Set();
-let timer;
+let timer, poll;
 
 async function render(work) {
   if (asking.has(work)) return;
@@ -72,7 +73,8 @@ async function render(work) {
   clearTimeout(timer);
   if (page?.missing === "small") render("small");
   else if (page?.missing) timer = setTimeout(render, STILL, "full");
-  else if (!page?.html || page.running) timer = setTimeout(render, 1000, "small");
+  clearTimeout(poll); // it goes on beside a slow full portrait, or the server would take a clip's visitor for gone
+  if (!page?.html || page.running) poll = setTimeout(render, 1000, "small");
 }
 
 function show(page) {
@@ -113,7 +115,7 @@ function morph(parent, wanted) {
 // Actions
 
 const busy = []; // the ids of the controls whose actions are under way
-const latest = {}; // for the photo and the reference: the last upload, which a later choice cancels
+const latest = {}; // for the photo, the clip and the reference: the last upload, which a later choice cancels
 let uploads = Promise.resolve();
 
 function showBusy() {
@@ -191,25 +193,6 @@ async function sheet(tiles) {
   return canvas.convertToBlob();
 }
 
-async function useCamera() {
-  const [dialog, video] = all("dialog, video");
-  try {
-    video.srcObject = await navigator.mediaDevices.getUserMedia({ video: { width: 1920, facingMode: "user" } });
-  } catch {
-    state.notes.photo = ["error", "The camera could not be opened. Allow it in your browser, or upload a photo."];
-    return update({});
-  }
-  dialog.onclose = () => video.srcObject.getTracks().forEach((track) => track.stop());
-  dialog.showModal();
-}
-
-async function shoot() {
-  const video = root.querySelector("video");
-  const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight);
-  canvas.getContext("2d").drawImage(video, 0, 0);
-  take(root.querySelector("#photo"), [new File([await canvas.convertToBlob({ type: "image/jpeg" })], "camera.jpg")]);
-}
-
 function markEye(picture, event) {
   const points = state.eyes[state.marking] ?? [];
   const point = [event.offsetX / picture.clientWidth, event.offsetY / picture.clientHeight];
@@ -241,8 +224,6 @@ root.addEventListener("click", (event) => {
   if (set) update(JSON.parse(set), places(button));
   if (remove) update({ artworks: state.artworks.filter((file) => file !== remove) }, places(button));
   if (act) press(button);
-  if (button.id === "camera") useCamera();
-  if (button.id === "shoot") shoot();
 });
 
 main.addEventListener("submit", (event) => {
