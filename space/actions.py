@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from PIL import Image
 
 from ctlgan_hub import CtlganError, Look, read_picture
+from ctlgan_hub.pictures.clip_files import CLIP_SUFFIXES
 from ctlgan_hub.pipelines.framing import Framing
 from ctlgan_hub.vectors.plot import Plot
 from space import disk, limits
@@ -46,6 +47,8 @@ class Actions:
         return file
 
     def take_photo(self, files: list[str]) -> Reply:
+        if Path(files[0]).suffix.lower() in CLIP_SUFFIXES:  # dropped anywhere on the page
+            return {"changes": self.take_clip(files)["changes"] | {"tab": "clip"}}
         return {"changes": {"photo": self._readable(files[0]), "face": 1}}
 
     def take_reference(self, files: list[str]) -> Reply:

@@ -4,6 +4,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from gradio_client import Client
 
 from ctlgan_hub import load_style
 from space import studio
@@ -24,6 +25,21 @@ def served(services, tmp_path_factory):
         page = studio.launch(block=False)
         yield page
         page.close()
+
+
+@pytest.fixture(scope="module")
+def visit(served):
+    """Each call is a new visitor."""
+    clients = []
+    assert served.local_url.startswith("http://127.0.0.1:") and not served.analytics_enabled
+
+    def connect():
+        clients.append(Client(served.local_url, verbose=False, analytics_enabled=False))
+        return clients[-1]
+
+    yield connect
+    for client in clients:
+        client.close()
 
 
 @pytest.fixture(scope="package")

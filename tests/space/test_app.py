@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from gradio_client import Client, handle_file
+from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 
@@ -23,21 +23,6 @@ PHOTO, ARTWORK = EXAMPLES / "astronaut.jpg", EXAMPLES / "grace_hopper.jpg"
 FIXTURE = FIXTURES / "style_v1"
 SMALL = {"frame": "face", "size": 256}  # the quickest to paint
 painting = cache(PortraitPipeline.from_style)
-
-
-@pytest.fixture(scope="module")
-def visit(served):
-    """Each call is a new visitor."""
-    clients = []
-    assert served.local_url.startswith("http://127.0.0.1:") and not served.analytics_enabled
-
-    def connect():
-        clients.append(Client(served.local_url, verbose=False, analytics_enabled=False))
-        return clients[-1]
-
-    yield connect
-    for client in clients:
-        client.close()
 
 
 @pytest.fixture(scope="module")

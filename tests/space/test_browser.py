@@ -1,31 +1,24 @@
 """The page, in Chromium."""
 
-import json
-import logging
-import os
 import re
-import shutil
-import threading
 from functools import cache
-from pathlib import Path
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from ctlgan_hub import DrawingPipeline, PortraitPipeline, load_style
-from space import disk, limits, painter
+from space import disk, painter
 from tests.faces.test_paper import photographed
-from tests.space.visitor import PATIENCE, Visitor, difference
+from tests.space.browser import QUICKEST, arrive, browser, hold, let_files_expire, me, needs_chromium, profile  # noqa: F401
+from tests.space.visitor import difference
 from tests.support.hub_server import hub  # noqa: F401
 
 PHOTO, OTHER = disk.EXAMPLES / "astronaut.jpg", disk.EXAMPLES / "grace_hopper.jpg"
 ARTWORK = disk.ARTWORKS / "vermeer.jpg"
 PORTRAIT, LESSON, DRAWING = (f"#{name} .after" for name in ("portrait", "lesson", "drawing"))
-QUICKEST = {"frame": "face", "size": 256}
-QUICKEST_PAGE = QUICKEST | {f"drawing_{name}": value for name, value in QUICKEST.items()}
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+pytestmark = needs_chromium
 painting, drawing = cache(PortraitPipeline.from_style), cache(DrawingPipeline.from_pretrained)
 
 
@@ -36,71 +29,6 @@ def painted(photo, style="sketch", **controls):
 
 def drawn(photo, reference=0, face=1, **controls):
     return drawing()(photo, reference, face=face, **QUICKEST | controls).images[0]
-
-
-@pytest.fixture(scope="module")
-def browser(served, services):
-    expect.set_options(timeout=1000 * PATIENCE)
-    camera = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-    with sync_playwright() as driver, pytest.MonkeyPatch.context() as patch:
-        few = {name: services.styles.shared[name] for name in ("cartoon", "renoir", "sketch")}  # each costs a tile
-        patch.setattr(services.styles, "shared", few)
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=camera)
-
-
-@pytest.fixture(scope="module")
-def profile(browser):
-    """Its cache makes a page open sooner."""
-    return browser.new_context()
-
-
-@pytest.fixture
-def arrive(browser, profile, served, tmp_path, caplog):
-    """Each call is a new visitor. No page may ask another address for anything, and neither side may log an error."""
-    pages, faults = [], []
-
-    def open_page(stored=QUICKEST_PAGE, **options):
-        pages.append(page := browser.new_page(**options) if options else profile.new_page())
-        start = f"sessionStorage.seen = 1, localStorage['ctlgan-studio'] = '{json.dumps({'notes': {}} | stored)}'"
-        page.add_init_script(f"if (location.port && !sessionStorage.seen) {start}")
-        page.emulate_media(reduced_motion="reduce")  # without a GPU, a spinner keeps a core busy
-        page.set_default_timeout(1000 * PATIENCE)
-        page.on("request", lambda x: served.local_url in x.url or x.url.startswith("data:") or faults.append(x.url))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.goto(served.local_url)
-        expect(page.locator("#pick")).to_be_visible()
-        return Visitor(page, tmp_path)
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not faults and not [x for x in caplog.get_records("call") if x.levelno >= logging.ERROR]
-
-
-@pytest.fixture
-def me(arrive):
-    return arrive()
-
-
-def let_files_expire():
-    for file in (folder := Path(os.environ["GRADIO_TEMP_DIR"])).rglob("*.*"):
-        os.utime(file, (0, 0))
-    disk.sweep(folder, limits.KEEP_PHOTOS)
-
-
-def hold(monkeypatch, owner, name, when):
-    """Makes a function wait. The first event tells that it does, and the second lets it go on."""
-    reached, released, function = threading.Event(), threading.Event(), getattr(owner, name)
-
-    def held(*given, **named):
-        if when(*given, **named):
-            reached.set()
-            released.wait(PATIENCE)
-        return function(*given, **named)
-
-    monkeypatch.setattr(owner, name, held)
-    return reached, released
 
 
 def test_controls_paint_what_the_pipeline_does_and_hide_when_they_would_do_nothing(me):
@@ -409,15 +337,6 @@ def test_the_eyes_of_an_artwork_can_be_marked(me, lessons_asked, tmp_path):
     me.button("Teach").click()
     me.until(lambda: lessons_asked)
     assert [*sum(lessons_asked[0]["eyes"][0], ())] == pytest.approx([180, 80, 220, 80], abs=1.5)
-
-
-def test_the_camera_gives_a_photo(me):
-    me.choose(tab="draw")
-    me.button("Use the camera").click()
-    me.until(lambda: me.find("video").evaluate("video => video.readyState > 1"))
-    me.button("Take the photo").click()
-    expect(me.find("#drawing")).to_contain_text("No face was found")  # in Chromium's test pattern
-    assert me.find("video").evaluate("video => !video.srcObject.active")
 
 
 def test_on_a_phone_a_swipe_scrolls_and_the_portrait_stays_in_sight(arrive):

@@ -71,6 +71,8 @@ def test_a_base_without_an_encoder_or_faces_hashes_nothing_and_hides_what_it_lac
     assert view.portrait().fact == (32, 32, "RGB")
     for hidden in ('aria-label="Frame"', 'aria-label="Background"', 'class="pair wide"', 'id="colouring"'):
         assert f"{hidden} hidden" in view.html()
+    with pytest.raises(CtlganError, match="too slow for clips and the mirror"):
+        app.styles.base.video_painter((64, 64), Framing(), Look())
 
 
 @pytest.mark.usefixtures("served")
