@@ -129,8 +129,9 @@ def test_what_a_style_adds_to_an_encoded_photo_counts_against_the_budget(service
     for name in ("charcoal", "sketch"):  # with a finish, and without
         painter.paint("ida", PHOTO, services.styles.shared[name], framing, Look())
         weights.append(memory.weight)
-    [[[code]]] = [x.codes for x in memory.of("ida").values()]
-    assert weights[1] - weights[0] == sum(x.nbytes for x in code.kept.values()) > 0
+    [encoded] = memory.of("ida").values()
+    [[code]] = encoded.codes
+    assert weights[0] < weights[1] == encoded.nbytes + sum(x.nbytes for x in code.kept.values())
 
 
 def test_a_value_that_grows_pushes_others_out_and_expires_no_later():
