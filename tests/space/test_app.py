@@ -95,7 +95,7 @@ def test_only_a_change_of_shape_encodes_the_photo_again(visit, monkeypatch):
     controls = {"strength": 0.7, "keep_colours": True, "shape": 0.5, "blend_with": "van-gogh", "blend": 0.3}
     controls |= {"background": "white", "keep_tone": 0.4}
     wanted, client = expected(**controls), visit()
-    paint(client)
+    paint(client), paint(client, style="van-gogh")  # styles with a finish and without read different codes
     encodings = counted(monkeypatch, Encoder, "extract")
     assert paint(client, **controls) == wanted and not encodings
     gallery = client.predict(handle_file(PHOTO), api_name="/every_style")
