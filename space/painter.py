@@ -1,4 +1,4 @@
-"""Every use of the pipelines. A photo is searched for faces once, and encoded once for each framing."""
+"""Painting and drawing photos. A photo is searched for faces once, and encoded once for each framing."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -7,11 +7,22 @@ from uuid import uuid4
 
 from PIL import Image
 
-from ctlgan_hub import Decoder, DrawingPipeline, Inversion, Look, NoFaceError, PortraitPipeline, find_faces, open_photo
+from ctlgan_hub import (
+    CtlganError,
+    Decoder,
+    DrawingPipeline,
+    Inversion,
+    Look,
+    NoFaceError,
+    PortraitPipeline,
+    VideoPainter,
+    find_faces,
+    open_photo,
+)
 from ctlgan_hub.faces.sitters import FoundFace, choose_faces
 from ctlgan_hub.pipelines.framing import Framing
 from ctlgan_hub.pipelines.portrait import Encoded
-from ctlgan_hub.pipelines.preparing import Prepared
+from ctlgan_hub.pipelines.preparing import Prepared, bytes_in
 from ctlgan_hub.vectors.plot import Plot
 from space import limits
 from space.disk import needed
@@ -30,7 +41,9 @@ class Style:
     def of(cls, decoder: Decoder, device: str, inversion: Inversion) -> "Style":
         if decoder.reader is decoder:
             decoder.pair_with(decoder)  # which records its fingerprint, or every request would hash its weights
-        return cls(PortraitPipeline.from_style(decoder, device, inversion=inversion))
+        pipeline = PortraitPipeline.from_style(decoder, device, inversion=inversion)
+        pipeline.set_progress_bar_config(disable=True)
+        return cls(pipeline)
 
     @property
     def decoder(self) -> Decoder:
@@ -55,6 +68,11 @@ class Style:
     def small_face(self, number: int = 1) -> Framing:
         """The framing of a tile. A converted base is no quicker at a smaller size."""
         return Framing("face", SMALL if self.decoder.traits.paints_scenes else None, face=number)
+
+    def video_painter(self, source: tuple[int, int], framing: Framing, look: Look) -> VideoPainter:
+        if self.decoder.encoder is None:
+            raise CtlganError("this style's base has no encoder, so it is too slow for clips and the mirror")
+        return VideoPainter(self.pipeline, source, framing, look)
 
     def try_out(self) -> None:
         self.pipeline(Image.new("RGB", (8, 8)), frame="face", size=SMALL, aligned=True)
@@ -82,9 +100,15 @@ class Found(NamedTuple):
         return 1000 * (1 + len(self.faces)) + sum(4 * x.width * x.height for x in self.crops)
 
 
+def _weigh(photo: Encoded | Prepared) -> int:
+    """With what styles without a finish have added to its codes since it was encoded."""
+    codes = [code for result in photo.codes for code in result] if isinstance(photo, Encoded) else []
+    return photo.nbytes + sum(bytes_in([*code.kept.values()]) for code in codes)
+
+
 _found = Memory[Found](limits.CROP_BYTES, limits.PHOTOS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
 # An `Encoded` to paint from, or a `Prepared` to draw from.
-_encoded = Memory[Any](limits.PHOTO_BYTES, limits.FRAMINGS_EACH, limits.KEEP_PHOTOS, lambda x: x.nbytes)
+_encoded = Memory[Any](limits.PHOTO_BYTES, limits.FRAMINGS_EACH, limits.KEEP_PHOTOS, _weigh)
 _codes: Memory[Any] = Memory(limits.RECORDS, limits.PHOTOS_EACH, limits.KEEP_PHOTOS)
 
 
@@ -100,7 +124,9 @@ def find(visitor: str, photo: str, style: Style) -> Found:
     return _found.recall(visitor, (needed(photo), aligned), search)
 
 
-def _encode(visitor: str, photo: str, style: Style, framing: Framing) -> Encoded:
+def paint(visitor: str, photo: str, style: Style, framing: Framing, look: Look) -> Image.Image:
+    """The one face that `framing` names, or the whole photo."""
+
     def encode() -> Encoded:
         faces = find(visitor, photo, style).faces
         if framing.frame == "photo":
@@ -110,12 +136,9 @@ def _encode(visitor: str, photo: str, style: Style, framing: Framing) -> Encoded
         return style.pipeline.encode([style.pipeline.prepare(photo, faces, **vars(framing))])[0]
 
     reading = style.decoder.reader_fingerprint(), style.decoder.adapter is None  # a bare base reads photos untouched
-    return _encoded.recall(visitor, (needed(photo), framing, reading), encode)
-
-
-def paint(visitor: str, photo: str, style: Style, framing: Framing, look: Look) -> Image.Image:
-    """The one face that `framing` names, or the whole photo."""
-    [[picture]] = style.pipeline.render([_encode(visitor, photo, style, framing)], look)
+    key = needed(photo), framing, reading
+    [[picture]] = style.pipeline.render([_encoded.recall(visitor, key, encode)], look)
+    _encoded.weigh_again(visitor, key)
     return picture
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from gradio_client import Client, handle_file
+from gradio_client import handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
 
@@ -23,21 +23,6 @@ PHOTO, ARTWORK = EXAMPLES / "astronaut.jpg", EXAMPLES / "grace_hopper.jpg"
 FIXTURE = FIXTURES / "style_v1"
 SMALL = {"frame": "face", "size": 256}  # the quickest to paint
 painting = cache(PortraitPipeline.from_style)
-
-
-@pytest.fixture(scope="module")
-def visit(served):
-    """Each call is a new visitor."""
-    clients = []
-    assert served.local_url.startswith("http://127.0.0.1:") and not served.analytics_enabled
-
-    def connect():
-        clients.append(Client(served.local_url, verbose=False, analytics_enabled=False))
-        return clients[-1]
-
-    yield connect
-    for client in clients:
-        client.close()
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +95,7 @@ def test_only_a_change_of_shape_encodes_the_photo_again(visit, monkeypatch):
     controls = {"strength": 0.7, "keep_colours": True, "shape": 0.5, "blend_with": "van-gogh", "blend": 0.3}
     controls |= {"background": "white", "keep_tone": 0.4}
     wanted, client = expected(**controls), visit()
-    paint(client)
+    paint(client), paint(client, style="van-gogh")  # styles with a finish and without read different codes
     encodings = counted(monkeypatch, Encoder, "extract")
     assert paint(client, **controls) == wanted and not encodings
     gallery = client.predict(handle_file(PHOTO), api_name="/every_style")

@@ -71,6 +71,8 @@ def test_a_base_without_an_encoder_or_faces_hashes_nothing_and_hides_what_it_lac
     assert view.portrait().fact == (32, 32, "RGB")
     for hidden in ('aria-label="Frame"', 'aria-label="Background"', 'class="pair wide"', 'id="colouring"'):
         assert f"{hidden} hidden" in view.html()
+    with pytest.raises(CtlganError, match="too slow for clips and the mirror"):
+        app.styles.base.video_painter((64, 64), Framing(), Look())
 
 
 @pytest.mark.usefixtures("served")
@@ -119,6 +121,28 @@ def test_a_sweep_takes_the_old_files_of_every_run_and_nothing_else(tmp_path):
     (tmp_path / "ctlgan-app-link").symlink_to(tmp_path / "other")
     disk.sweep(tmp_path / "ctlgan-app-1", limits.KEEP_PHOTOS)
     assert {name for name in ages | kept if (tmp_path / name).exists()} == set(kept)
+
+
+def test_what_a_style_adds_to_an_encoded_photo_counts_against_the_budget(services, monkeypatch):
+    monkeypatch.setattr(painter, "_encoded", memory := Memory(limits.PHOTO_BYTES, 1, 60, painter._weigh))
+    framing, weights = Framing("portrait", 64, face=1), []
+    for name in ("charcoal", "sketch"):  # with a finish, and without
+        painter.paint("ida", PHOTO, services.styles.shared[name], framing, Look())
+        weights.append(memory.weight)
+    [encoded] = memory.of("ida").values()
+    [[code]] = encoded.codes
+    assert weights[0] < weights[1] == encoded.nbytes + sum(x.nbytes for x in code.kept.values())
+
+
+def test_a_value_that_grows_pushes_others_out_and_expires_no_later():
+    memory, grown = Memory(5, 2, 60, len), [0]
+    memory.put("bob", "old", [0, 0]), memory.put("ann", "grown", grown), memory.put("ann", "new", [0])
+    grown += [0, 0]
+    memory.weigh_again("ann", "grown")
+    assert list(memory.of("ann")) == ["grown", "new"] and not memory.of("bob") and memory.weight == 4
+    grown += [0, 0, 0]
+    memory.weigh_again("ann", "grown")
+    assert list(memory.of("ann")) == ["new"]
 
 
 def test_memory_drops_what_was_used_longest_ago():
