@@ -6,7 +6,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import av
 from gradio.utils import get_upload_folder
 
 from ctlgan_hub import CtlganError, Look
@@ -21,13 +20,11 @@ from space.words import file_name, sentence
 def read_clip(file: str | None) -> Clip:
     """An upload that is whole, and within the limits."""
     clip = Clip(disk.needed(file, "a clip"))
-    with clip.opened() as container:
-        seconds = max(clip.seconds, (container.duration or 0) / av.time_base)  # its sound may go on for longer
     width, height = clip.size
     if clip.frames < 2:
         fault = "is a still picture: paint it as a photo"
-    elif round(seconds) > limits.CLIP_SECONDS:
-        fault = f"lasts {seconds:.0f} s, and the limit is {limits.CLIP_SECONDS} s: trim it"
+    elif round(clip.seconds) > limits.CLIP_SECONDS:
+        fault = f"lasts {clip.seconds:.0f} s, and the limit is {limits.CLIP_SECONDS} s: trim it"
     elif clip.frames > limits.CLIP_FRAMES:
         fault = f"has {clip.frames} frames, and the limit is {limits.CLIP_FRAMES}: trim it"
     elif max(clip.size) > limits.CLIP_SIDE:

@@ -36,7 +36,7 @@ CLIP_UNWATCHED = 30  # seconds without a word from its visitor, after which a cl
 MIRRORS = 3  # visitors at once, each with one frame at a time
 MIRROR_SIDE = 640  # of a camera frame's long side, in pixels
 MIRROR_BYTES = 500_000  # of a camera frame, as it is sent
-MIRROR_SIZE = 384  # of its painting
+MIRROR_SIZE = 368  # of its painting: the largest that takes one pass and no finish
 
 KEEP_MIRROR = 10  # seconds after its last frame, if its page has not said that it stopped
 KEEP_PHOTOS = 900  # seconds, for files and for encoded photos

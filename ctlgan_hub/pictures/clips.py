@@ -27,7 +27,7 @@ class Clip:
     Attributes:
         size: Of its frames, upright and with square pixels.
         frames: How many it has.
-        seconds: Its length.
+        seconds: Its length, with its sound's.
         start: When its first frame or sound comes, in seconds.
     """
 

@@ -13,7 +13,7 @@ from ctlgan_hub.faces.sitters import FoundFace, found_face
 from ctlgan_hub.faces.tracking import Track, Tracker
 from ctlgan_hub.models.ctlgan.decoder import Traits
 from ctlgan_hub.pictures.geometry import Size, scaled
-from ctlgan_hub.pipelines.framing import USUAL_SIZE, Framing
+from ctlgan_hub.pipelines.framing import SMALLEST_SIZE, USUAL_SIZE, Framing
 from ctlgan_hub.pipelines.preparing import frame_for
 from ctlgan_hub.pipelines.views import View, face_view, photo_views, window_view
 
@@ -36,7 +36,7 @@ class Filming:
         frame = "photo" if unsaid and traits.paints_scenes else frame_for(framing, traits)
         if frame != "photo" and framing.face == "all":
             raise CtlganError(f"a clip's {frame} frame follows one face: give its number, or use the photo frame")
-        usual = min(max(source), LARGEST_OWN_SIZE) if frame == "photo" else USUAL_SIZE
+        usual = min(max(*source, SMALLEST_SIZE), LARGEST_OWN_SIZE) if frame == "photo" else USUAL_SIZE
         side = framing.size or (usual if traits.paints_scenes else traits.size)
         if side > LARGEST_SIZE:
             raise CtlganError(f"a clip's size is at most {LARGEST_SIZE} px, not {side}")

@@ -19,7 +19,7 @@ _WEAR = 0.3  # the share of stirred paint that any new painting replaces, so tha
 _DAB = 6  # a length
 _SETTLING = 0.7  # how much of a place's stirring is still remembered after each painting
 # The changed share of the picture, added up over frames, that calls for a painting; and that does so without a wait.
-_DUE, _OVERDUE = 0.01, 0.18
+_DUE, _OVERDUE = 0.003, 0.18
 _WAIT = 0.09  # seconds between paintings
 _HIDDEN = 0.25  # how much a change counts behind a style's own background, where someone may be coming into view
 
