@@ -50,17 +50,15 @@ def run(flags: argparse.Namespace) -> None:
     from ctlgan_hub.pictures.read import read_picture
 
     framing, plot = frames.framing(flags), _plot(flags)
-    for flag, value, most in (("--blend", flags.blend, 1), ("--seed", flags.seed, 2**63 - 1)):
-        if not 0 <= value <= most:
-            raise CtlganError(f"{flag} must be from 0 to {most}, not {value}")
     for drawing in (flags.reference, flags.blend_with):
         if isinstance(drawing, str):
             read_picture(drawing)  # a bad file is refused before torch is imported
     svg = flags.svg or flags.plotter or flags.output.lower().endswith(".svg")
     every_face = not isinstance(flags.face, int)
     job = batch.Job(flags, (flags.reference, flags.blend_with), ".svg" if svg else ".png", every_face)
-    from ctlgan_hub import DrawingPipeline
+    from ctlgan_hub import DrawingPipeline, Look
 
+    Look(blend=flags.blend, seed=flags.seed)  # it has their bounds
     pipeline = DrawingPipeline.from_pretrained(flags.model, flags.device)
     first = flags.reference if flags.entry is None else pipeline.entry_number(flags.entry)
     second = flags.blend_with if flags.blend_entry is None else pipeline.entry_number(flags.blend_entry)

@@ -2,11 +2,11 @@
 
 import math
 
-import torch
-from torch import Tensor
+import cv2
+import numpy as np
 
-from ctlgan_hub.pen.flow import Flow, smooth
-from ctlgan_hub.pictures.geometry import Size, resize, scaled, size_of
+from ctlgan_hub.pen.flow import Flow
+from ctlgan_hub.pen.maps import Map, resized, smooth
 
 _COMBING, _TIDYING = (14, 5), (13, 6, 2.3)  # steps along the flow
 _SLANT, _CROSSING = math.radians(-28), math.radians(48)
@@ -15,47 +15,44 @@ _TILE = 48  # dots a side, after which stipple repeats
 _JITTER = 0.8  # of the distance between dots
 
 
-def noise(like: Tensor, grain: float, source: torch.Generator) -> Tensor:
-    """Normal noise in specks of `grain` pixels, the same on every device."""
-    width, height = scaled(size_of(like), 1 / grain)
-    return resize(torch.randn(1, 1, height, width, generator=source).to(like), size_of(like), "bicubic")
+def noise(shape: tuple[int, ...], grain: float, source: np.random.Generator) -> Map:
+    """Normal noise in specks of `grain` pixels."""
+    specks = source.standard_normal([math.ceil(side / max(grain, 1)) for side in shape], np.float32)
+    return resized(specks, shape, cv2.INTER_CUBIC)
 
 
-def strands(seeds: Tensor, flow: Flow, width: float, unit: float) -> Tensor:
+def strands(seeds: Map, flow: Flow, width: float, unit: float) -> Map:
     """Noise, combed along the flow into long strokes about `width` pixels wide."""
     combed = flow.along(seeds, [unit * step for step in _COMBING])
-    even = _standardised(combed - smooth(combed, width)).clamp_(-1, 1)
-    return _standardised(flow.along(even, [unit * step for step in _TIDYING])).div_(1.5).erf_().add_(1).div_(2)
+    even = _standardised(combed - smooth(combed, width)).clip(-1, 1)
+    return 0.5 + 0.5 * np.tanh(0.8 * _standardised(flow.along(even, [unit * step for step in _TIDYING])))
 
 
-def _standardised(maps: Tensor) -> Tensor:
-    return maps * (smooth(maps.square(), 8) + 1e-8).rsqrt_()
+def _standardised(maps: Map) -> Map:
+    return maps / np.sqrt(smooth(maps * maps, 8) + 1e-8)
 
 
-def rulings(relief: Tensor, period: float) -> Tensor:
+def rulings(relief: Map, period: float) -> Map:
     """Parallel lines that swell with the tone, and are crossed in the shadows. `relief` bends them, in pixels."""
-    x, y = (torch.arange(side).to(relief) for side in size_of(relief))
+    y, x = (np.arange(side, dtype=np.float32) for side in relief.shape)
 
-    def ruled(angle: float) -> Tensor:
+    def ruled(angle: float) -> Map:
         phase = (relief + y[:, None] * math.cos(angle) - x * math.sin(angle)) / period
-        return (phase - phase.round()).abs_().mul_(2)
+        return 2 * abs(phase - np.rint(phase))
 
-    first = ruled(_SLANT)
-    shared = _CROSSED_FROM + (1 - _CROSSED_FROM) * ruled(_CROSSING) * 0.8
-    return first.minimum(shared)
+    return np.minimum(ruled(_SLANT), _CROSSED_FROM + (1 - _CROSSED_FROM) * 0.8 * ruled(_CROSSING))
 
 
-def stipple(size: Size, period: float, source: torch.Generator) -> Tensor:
+def stipple(shape: tuple[int, ...], period: float, source: np.random.Generator) -> Map:
     """Dots about `period` pixels apart, which appear one by one as the tone deepens, and then grow."""
     side = round(_TILE * period)
-    centres = 0.5 + _JITTER * (torch.rand(2, _TILE, _TILE, generator=source) - 0.5)
-    delays = torch.rand(_TILE, _TILE, generator=source)
-    place = (torch.arange(side) + 0.5) * _TILE / side
-    cell, nearest = place.long(), torch.full((side, side), torch.inf)
+    centres, delays = 0.5 + _JITTER * (source.random((2, _TILE, _TILE)) - 0.5), source.random((_TILE, _TILE))
+    place = (np.arange(side) + 0.5) * _TILE / side
+    cell, nearest = place.astype(int), np.full((side, side), np.inf)
     for rows in (cell[:, None] - 1, cell[:, None], cell[:, None] + 1):
         for columns in (cell - 1, cell, cell + 1):
             dot = rows % _TILE, columns % _TILE
-            distance = torch.hypot(columns + centres[0][dot] - place, rows + centres[1][dot] - place[:, None])
-            nearest = nearest.minimum(distance + 0.25 * delays[dot])
-    tile = (nearest.square() * 2.0).clamp(max=1)
-    return tile.repeat(-(-size[1] // side), -(-size[0] // side))[None, None, : size[1], : size[0]]
+            distance = np.hypot(columns + centres[0][dot] - place, rows + centres[1][dot] - place[:, None])
+            nearest = np.minimum(nearest, distance + 0.25 * delays[dot])
+    tile = (2 * nearest**2).clip(0, 1).astype(np.float32)
+    return np.tile(tile, [math.ceil(x / side) for x in shape])[: shape[0], : shape[1]]

@@ -20,15 +20,16 @@ from ctlgan_hub.models.ctlgan.decoder import Traits
 from ctlgan_hub.models.drawing.generator import BUILT_IN, DrawingGenerator
 from ctlgan_hub.models.drawing.style_bank import StyleBank
 from ctlgan_hub.models.examples import example_faces
+from ctlgan_hub.pictures.geometry import Size
 from ctlgan_hub.pictures.paper import background_colour, on_paper
 from ctlgan_hub.pictures.read import Source, list_pictures, name_of, read_picture
 from ctlgan_hub.pictures.tensors import contact_sheet, to_bytes, to_tensor
 from ctlgan_hub.pipelines.base import FacePipeline, each_photo
 from ctlgan_hub.pipelines.framing import Frame, drawing_framing
-from ctlgan_hub.pipelines.inking import draw_view
-from ctlgan_hub.pipelines.preparing import Prepared, prepare
+from ctlgan_hub.pipelines.inking import Sitting, draw_sitting, sitting_for
+from ctlgan_hub.pipelines.look import Look
+from ctlgan_hub.pipelines.preparing import Prepared, bytes_in, prepare
 from ctlgan_hub.pipelines.tiles import enlarged
-from ctlgan_hub.pipelines.views import View
 from ctlgan_hub.vectors.plot import Plot
 from ctlgan_hub.vectors.plotter import plotter_svg
 from ctlgan_hub.vectors.tracing import traced_svg
@@ -48,6 +49,16 @@ class DrawingOutput(BaseOutput):
     code: list[float]
     skipped: dict[int, str]
     faces: list[FoundFace | None]
+
+
+class Studied(Prepared):
+    """A framed photo, with the work that its drawings in every style share."""
+
+    sittings: list[Sitting]
+
+    @property
+    def nbytes(self) -> int:
+        return bytes_in([self.views, self.sittings])
 
 
 class DrawingPipeline(FacePipeline):
@@ -111,7 +122,7 @@ class DrawingPipeline(FacePipeline):
         With `skip_bad`, a photo that cannot be read or has no face is noted in the result, and raises no error.
         """
         framing = drawing_framing(frame=frame, size=size, aspect=aspect, face=face, aligned=aligned)
-        background_colour(background)  # a bad one is refused before any work
+        Look(seed=seed, background=background)  # a bad one is refused before any work
         code = self.encode_reference(reference, blend_with, blend)
 
         def draw(photo: Source) -> Iterable[tuple[Image.Image, FoundFace | None]]:
@@ -124,8 +135,7 @@ class DrawingPipeline(FacePipeline):
     @torch.no_grad()
     def encode_reference(self, reference: Reference, blend_with: Reference | None = None, blend: float = 0.5) -> Tensor:
         """A style code, which can stand in for the reference in later calls. `blend` is the second style's share."""
-        if not 0 <= blend <= 1:
-            raise CtlganError(f"blend must be from 0 to 1, not {blend}")
+        Look(blend=blend)  # it has the bounds
         if isinstance(reference, Tensor):
             code = reference.to(self.generator.code_mean)
             if code.shape != self.generator.code_mean.shape or not code.isfinite().all():
@@ -161,24 +171,27 @@ class DrawingPipeline(FacePipeline):
         drawing = prepare_drawing(picture, size=self.bank.config.resolution)
         return self.bank.features(to_tensor([drawing], self.bank.device))[0]
 
-    def frame(self, photo: Source, faces: Sequence[FoundFace] | None = None, **options: Any) -> Prepared:
-        """Read a photo, find its faces unless they are given, and frame them. `options` are those of `Framing`."""
-        return prepare(photo, faces, drawing_framing(**options), _TRAITS)
+    def frame(self, photo: Source, faces: Sequence[FoundFace] | None = None, **options: Any) -> Studied:
+        """Read a photo, find its faces unless they are given, frame and study them. `options` are `Framing`'s."""
+        studied = Studied(*prepare(photo, faces, drawing_framing(**options), _TRAITS))
+        studied.sittings = [sitting_for(view, self.generator) for [view] in studied.views]
+        return studied
 
-    def draw(self, photo: Prepared, code: Tensor, seed: int = 0, background: str | None = None) -> list[Image.Image]:
+    def draw(self, photo: Studied, code: Tensor, seed: int = 0, background: str | None = None) -> list[Image.Image]:
         """A drawing of each face. `seed` changes the strokes, and `background` is the paper: white unless given."""
         paper = background_colour(background)
-        return [on_paper(self._grey(view, code, seed), paper) for [view] in photo.views]
+        pairs = zip(photo.sittings, photo.views, strict=True)
+        return [on_paper(self._grey(sitting, view.size, code, seed), paper) for sitting, [view] in pairs]
 
     @torch.no_grad()
-    def _grey(self, view: View, code: Tensor, seed: int) -> Image.Image:
-        grey = enlarged(draw_view(view, self.generator, code, seed), view.size)
+    def _grey(self, sitting: Sitting, size: Size, code: Tensor, seed: int) -> Image.Image:
+        grey = enlarged(draw_sitting(sitting, self.generator, code, seed), size)
         return Image.fromarray(to_bytes(grey)[0, :, :, 0].cpu().numpy())
 
     def prepare(self, photo: Source, aligned: bool = False) -> list[Image.Image]:
         """A photo's aligned faces, largest first, at the size that the generator was trained on."""
         side = self.generator.config.resolution
-        framed = self.frame(photo, frame="face", size=side, aligned=aligned)
+        framed = prepare(photo, None, drawing_framing(frame="face", size=side, aligned=aligned), _TRAITS)
         return [view.photo() for [view] in framed.views]
 
     def render(self, faces: Sequence[Image.Image], code: Tensor, seed: int = 0) -> list[Image.Image]:

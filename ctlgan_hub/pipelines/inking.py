@@ -1,5 +1,7 @@
 """From a view to a grey drawing of it: the generator drafts it small, and the pen goes over that at full size."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -10,8 +12,8 @@ from ctlgan_hub.models.ctlgan.regions import Region
 from ctlgan_hub.models.drawing.generator import DrawingGenerator
 from ctlgan_hub.pen.nib import nib_for
 from ctlgan_hub.pen.sheet import ink_in
-from ctlgan_hub.pen.study import Masks, Part, on_film, study_of
-from ctlgan_hub.pictures.geometry import resize, scaled, size_of
+from ctlgan_hub.pen.study import Masks, Study, photo_in_grey, study_of
+from ctlgan_hub.pictures.geometry import Size, resize, scaled, size_of
 from ctlgan_hub.pictures.tensors import from_bytes
 from ctlgan_hub.pipelines.groups import Group, group_masks, view_regions
 from ctlgan_hub.pipelines.views import View
@@ -19,44 +21,59 @@ from ctlgan_hub.pipelines.views import View
 _CELL = 32  # pixels: the generator reads multiples of it
 _SHEET = 1024  # the long side that the pen draws at, whatever the result's size
 _FEATURES = (Region.EYES, Region.MOUTH, Region.NOSE, Region.BROWS)
-_GROUPS = {
-    Part.FACE: (Group.SKIN, Group.BEARD, Group.EYES_AND_TEETH),
-    Part.LIPS: (Group.LIPS,),
-    Part.NECK: (Group.NECK,),
-    Part.HAIR: (Group.HAIR,),
-    Part.CLOTHES: (Group.CLOTHES,),
-    Part.BACKGROUND: (Group.BACKGROUND,),
-}
+_PARTS = (Group.LIPS, Group.NECK, Group.HAIR, Group.CLOTHES, Group.BACKGROUND)
+_FACE = (Group.SKIN, Group.BEARD, Group.EYES_AND_TEETH)
+
+
+class Sitting(NamedTuple):
+    """All of a view's drawing that does not depend on the style.
+
+    Attributes:
+        size: That it is drawn at: the view's, or a smaller one of its aspect.
+        reading: The generator's, of the photo.
+        study: The pen's, if the generator has one.
+    """
+
+    size: Size
+    reading: Tensor
+    study: Study | None
 
 
 @torch.no_grad()
-def draw_view(view: View, generator: DrawingGenerator, code: Tensor, seed: int) -> Tensor:
-    """[1, 1, height, width] in [-1, 1], on white paper, at the view's size or at a smaller one of its aspect.
-
-    A generator that has no pen gives its draft.
-    """
+def sitting_for(view: View, generator: DrawingGenerator) -> Sitting:
     assert view.face is not None
-    pixels, level = from_bytes(view.pixels.to(code.device)), face_highlights(from_bytes(view.face.to(code.device)))
-    small = lifted_if_dim(resize(pixels, view.passes[0]), level)
+    level = face_highlights(from_bytes(view.face))
+    small = lifted_if_dim(resize(from_bytes(view.pixels), view.passes[0]), level).to(generator.device)
     if generator.pen is None:
-        return resize(_draft(small, generator, code, seed), min(view.passes[0], view.size), "bicubic").clamp(-1, 1)
-    masks = _masks(small, view)
-    draft = _draft(blanked(small, sure_background(masks.parts[:, [Part.BACKGROUND]])), generator, code, seed)
-    size = scaled(view.size, _SHEET / max(view.size))
-    grey = resize(on_film(pixels), size, "bicubic").clamp(-1, 1)
-    study = study_of(lifted_if_dim(grey, level), masks, view.face_side(size))
-    return resize(ink_in(study, draft, nib_for(generator.pen.marks(code)), seed), min(size, view.size))
+        return Sitting(min(view.passes[0], view.size), _read(small, generator), None)
+    masks, size = _masks(small, view), scaled(view.size, _SHEET / max(view.size))
+    reading = _read(blanked(small, sure_background(masks[:, [Masks._fields.index("background")]])), generator)
+    grey = lifted_if_dim(torch.from_numpy(2 * photo_in_grey(view.pixels[0].numpy(), size) - 1), level)
+    study = study_of((grey[0, 0].numpy() + 1) / 2, Masks(*masks[0].contiguous().cpu().numpy()), view.face_side(size))
+    return Sitting(min(size, view.size), reading, study)
 
 
-def _masks(photo: Tensor, view: View) -> Masks:
-    regions = view_regions(photo, view)
-    groups, regions = group_masks(photo, view, regions), resize(regions, size_of(photo))
-    parts = torch.cat([groups[:, _GROUPS[part]].sum(1, keepdim=True) for part in Part], 1)
-    eyes, mouth, nose, brows = (regions[:, _FEATURES] * parts[:, [Part.FACE]]).split(1, 1)
-    return Masks(parts, eyes, mouth, nose, brows, groups[:, [Group.BEARD]])
-
-
-def _draft(photo: Tensor, generator: DrawingGenerator, code: Tensor, seed: int) -> Tensor:
-    width, height = (max(round(side / _CELL), 1) * _CELL for side in size_of(photo))
+@torch.no_grad()
+def draw_sitting(sitting: Sitting, generator: DrawingGenerator, code: Tensor, seed: int) -> Tensor:
+    """[1, 1, height, width] in [-1, 1], on white paper. A generator that has no pen gives its draft."""
     with fast_precision(code.device):
-        return generator(resize(photo, (width, height)), code[None], seed).float()
+        draft = generator.draw(sitting.reading.to(code.device), code[None], seed).float()
+    if generator.pen is None or sitting.study is None:
+        return resize(draft, sitting.size, "bicubic").clamp(-1, 1)
+    ink = ink_in(sitting.study, (1 - draft[0, 0].cpu().numpy()) / 2, nib_for(generator.pen.marks(code)), seed)
+    return resize(torch.from_numpy(1 - 2 * ink)[None, None], sitting.size).to(code.device)
+
+
+def _masks(photo: Tensor, view: View) -> Tensor:
+    """A channel for each of `Masks`."""
+    regions = view_regions(photo, view)
+    groups = group_masks(photo, view, regions)
+    face = groups[:, _FACE].sum(1, keepdim=True)
+    features = resize(regions[:, _FEATURES], size_of(photo)) * face
+    return torch.cat([face, groups[:, _PARTS], features, groups[:, [Group.BEARD]]], 1)
+
+
+def _read(photo: Tensor, generator: DrawingGenerator) -> Tensor:
+    width, height = (max(round(side / _CELL), 1) * _CELL for side in size_of(photo))
+    with fast_precision(photo.device):
+        return generator.read(resize(photo, (width, height)))

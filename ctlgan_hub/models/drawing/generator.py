@@ -166,7 +166,10 @@ class DrawingGenerator(HubModel):
 
     def forward(self, photos: Tensor, codes: Tensor, seed: int | None = None) -> Tensor:
         """`seed` fixes the noise that strokes are made from, for every photo and on every device."""
-        x = self.read(photos)
+        return self.draw(self.read(photos), codes, seed)
+
+    def draw(self, x: Tensor, codes: Tensor, seed: int | None = None) -> Tensor:
+        """The expanding half, from what `read` gives."""
         x = x.to(compute_dtype(codes), memory_format=torch.channels_last)
         source = None if seed is None else torch.Generator().manual_seed(seed)
 
