@@ -4,22 +4,16 @@ import cv2
 import numpy as np
 
 from ctlgan_hub.pen.flow import Flow
-from ctlgan_hub.pen.maps import Map, doubled, ramp, resized, smooth, without_specks
+from ctlgan_hub.pen.maps import Map, doubled, ramp, resized, ridges, smooth, without_specks
 from ctlgan_hub.pen.study import Study
 
-_JOINING = (7, 4, 2)  # steps along the flow, which close a line's gaps
+_JOINING = (6.5, 2.3)  # steps along the flow, which close a line's gaps
 _PRESSURE = (0.012, 0.11)  # the heights of a ridge at which its line begins, and has its full width
 _DRAFTED = (0.002, 0.015)  # the same, at which the draft asks for a line
-_UNASKED = 0.5  # the share of its height that a ridge keeps where the draft has no line
+_UNASKED = 0.65  # the share of its height that a ridge keeps where the draft has no line
 _NOSE = 1.15  # and on the nose, which a face cannot do without, however softly it is lit
 _LEAST_LINE = 10  # pixels of a line at full pressure: a smaller mark is a speck
 _FINE_PEN = 4.0  # a wider one also passes over fine detail
-
-
-def ridges(ink: Map, scale: float) -> Map:
-    """A difference of Gaussians."""
-    near = smooth(ink, scale)
-    return near - smooth(near, 1.5 * scale)
 
 
 def _heights(study: Study, draft: Map, scale: float) -> Map:
@@ -37,11 +31,12 @@ def _heights(study: Study, draft: Map, scale: float) -> Map:
 
 
 def draw_lines(study: Study, draft: Map, width: float) -> Map:
-    """Ink, from 0 to 1. A line tapers as its ridge sinks. Hair has strands instead."""
+    """Ink, from 0 to 1. A line tapers as its ridge sinks, and is finer in the face. Hair has strands instead."""
     scale, flow, masks = study.unit * max(width / _FINE_PEN, 1) ** 0.6, Flow(doubled(study.edges)), study.masks
     heights = flow.along(_heights(study, draft, scale), [study.unit * x for x in _JOINING])
     hairy = np.maximum(masks.hair, 0.9 * masks.beard + 0.8 * masks.brows)
-    pressure = ramp(heights * doubled(1 - hairy), *_PRESSURE)
-    reach = doubled(study.unit * width / 2 * (1 - 0.4 * study.features) + 0.5) * np.sqrt(pressure)
+    pressure = ramp(heights * doubled((1 - hairy) * (1 - 0.8 * ramp(masks.eyes + masks.mouth, 0.1, 0.6))), *_PRESSURE)
+    share = (1 - 0.3 * study.features) * (1 - 0.35 * (masks.face + masks.lips))
+    reach = doubled(study.unit * width / 2 * share + 0.5) * np.sqrt(pressure)
     lines = (reach - flow.from_crest(heights, 1.5 * scale)).clip(0, 1)
     return without_specks(lines, lines * pressure, _LEAST_LINE * study.unit**2 * width)

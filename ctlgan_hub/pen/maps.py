@@ -50,16 +50,16 @@ def mean_within(maps: Map, mask: Map) -> float:
     return float(np.vdot(maps, mask) / (mask.sum() + 1e-3))
 
 
+def ridges(ink: Map, scale: float) -> Map:
+    """A difference of Gaussians."""
+    near = smooth(ink, scale)
+    return near - smooth(near, 1.5 * scale)
+
+
 def slopes(maps: Map) -> tuple[Map, Map]:
     """Across and down."""
     across, down = (cv2.Sobel(maps, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
     return across, down
-
-
-def box_of(mask: Map, margin: int) -> Box:
-    """Around what a boolean mask holds. An empty one has a box in its corner."""
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
 
 
 def without_specks(ink: Map, weights: Map, least: float) -> Map:

@@ -39,13 +39,13 @@ def _ink(drawing: Image.Image, side: int = SIDE) -> np.ndarray:
     return 1 - np.asarray(grey, np.float32) / 255
 
 
-def _is_grey(ink: np.ndarray) -> np.ndarray:
+def is_grey(ink: np.ndarray) -> np.ndarray:
     return (ink > _GREYS[0]) & (ink < _GREYS[1])
 
 
 def mid_greys(drawing: Image.Image) -> float:
     """The share of an aligned drawing that is neither paper nor black."""
-    return float(_is_grey(_ink(drawing)).mean())
+    return float(is_grey(_ink(drawing)).mean())
 
 
 def line_width(drawing: Image.Image) -> float:
@@ -70,7 +70,7 @@ def measure(drawing: Image.Image) -> Marks:
         darkness=float(np.quantile(ink, 0.99)),
         solid=float((lightest > _GREYS[1]).sum() / inked),
         greys=mid_greys(drawing),
-        soft=float((_is_grey(ink) & (darkest - lightest < 0.15)).sum() / inked),
+        soft=float((is_grey(ink) & (darkest - lightest < 0.15)).sum() / inked),
         shading=float(np.median(blur(face, 1))),
         grain=float(np.median((coarse - directed) / (coarse + 0.3 * finest + 2e-5))),
     )

@@ -23,6 +23,7 @@ class Nib(NamedTuple):
         pencil: How far marks melt into greys.
         solid: How far dark hair and clothes close up into black.
         contrast: How strongly they follow the photo's light and shade, which leaves them fewer greys.
+        greys: As in `Marks`.
         shading: How much of the skin is shaded.
         engraved: How far rulings are an engraver's, even and bent over the face, and not freehand.
         stippled: Shading is in dots, and not in rulings.
@@ -34,6 +35,7 @@ class Nib(NamedTuple):
     pencil: float
     solid: float
     contrast: float
+    greys: float
     shading: float
     engraved: float
     stippled: bool
@@ -57,6 +59,7 @@ def nib_for(marks: Marks) -> Nib:
         pencil=pencil,
         solid=solid,
         contrast=1 - grey,
+        greys=marks.greys,
         shading=shading * (1 - 0.15 * soft) * (1 - solid * (1 - engraved)),
         engraved=engraved,
         stippled=marks.grain > _STIPPLED,

@@ -6,13 +6,19 @@ import cv2
 import numpy as np
 
 from ctlgan_hub.pen.flow import Flow
-from ctlgan_hub.pen.maps import Map, resized, smooth
+from ctlgan_hub.pen.maps import Map, lerp, ramp, resized, smooth
 
-_COMBING, _TIDYING = (14, 5), (13, 6, 2.3)  # steps along the flow
+_EDGE = 0.15  # of a screen's range, over which a mark's edge fades
+_COMBING, _TIDYING = (14, 5), (9, 3)  # steps along the flow
 _SLANT, _CROSSING = math.radians(-28), math.radians(48)
 _CROSSED_FROM = 0.45  # the tone at which a second set of rulings begins
 _TILE = 48  # dots a side, after which stipple repeats
 _JITTER = 0.8  # of the distance between dots
+
+
+def screened(tone: Map, screen: Map, softness: float) -> Map:
+    marked = ramp(tone * (1 + 2 * _EDGE) - screen, 0, 2 * _EDGE)
+    return lerp(marked, tone.clip(0, 1), softness) if softness else marked
 
 
 def noise(shape: tuple[int, ...], grain: float, source: np.random.Generator) -> Map:

@@ -19,6 +19,7 @@ _LEAST_BEARD = (0.04, 0.08)  # of the face
 _MASK_SHARPNESS = 8
 _BLENDED = 0.55  # the share of an outline that is lost where parts blend
 _HANG, _SLANT = 0.012, 0.03  # how firmly a beard hangs down, and strokes on clothes slant
+_MARGIN = 12  # pixels at half size, around a part that is drawn by itself
 _OUTLINE_FLOW = 0.05  # what an outline counts for in the flow, beside the photo's own edges
 
 
@@ -63,15 +64,22 @@ class Study(NamedTuple):
     locks: Map
     masks: Masks
 
-    def within(self, box: Box) -> "Study":
-        """Of a part of the drawing. `box` is at half its size."""
-        depth, features, outlines, edges, locks = (x[box] for x in self[3:-1])
-        light, masks = self.light[twice(box)], Masks(*(x[box] for x in self.masks))
-        return Study(self.unit, light, self.half_light[box], depth, features, outlines, edges, locks, masks)
+    @property
+    def bare_skin(self) -> Map:
+        return (self.masks.face + self.masks.lips + self.masks.neck) * (1 - 0.9 * self.masks.beard)
+
+    def around(self, mask: Map) -> tuple["Study", Box]:
+        """That of the box around a boolean mask, and the box at the drawing's size. An empty mask has a corner."""
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        rows, columns = (slice(2 * max(x - _MARGIN, 0), 2 * (x + n + _MARGIN)) for x, n in ((top, height), (left, width)))
+        half = half_of((rows, columns))
+        half_light, depth, features, outlines, edges, locks = (x[half] for x in self[2:-1])
+        light, masks = self.light[rows, columns], Masks(*(x[half] for x in self.masks))
+        return Study(self.unit, light, half_light, depth, features, outlines, edges, locks, masks), (rows, columns)
 
 
-def twice(box: Box) -> Box:
-    rows, columns = (slice(2 * x.start, 2 * x.stop) for x in box)
+def half_of(box: Box) -> Box:
+    rows, columns = (slice(x.start // 2, x.stop // 2) for x in box)
     return rows, columns
 
 
