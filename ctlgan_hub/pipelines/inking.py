@@ -19,6 +19,7 @@ from ctlgan_hub.pipelines.groups import Group, group_masks, view_regions
 from ctlgan_hub.pipelines.views import View
 
 _CELL = 32  # pixels: the generator reads multiples of it
+_DRAFT_SCALE = 0.65  # of the size that the generator knows: the pen takes nothing finer from a draft
 _SHEET = 1024  # the long side that the pen draws at, whatever the result's size
 _FEATURES = (Region.EYES, Region.MOUTH, Region.NOSE, Region.BROWS)
 _PARTS = (Group.LIPS, Group.NECK, Group.HAIR, Group.CLOTHES, Group.BACKGROUND)
@@ -47,7 +48,8 @@ def sitting_for(view: View, generator: DrawingGenerator) -> Sitting:
     if generator.pen is None:
         return Sitting(min(view.passes[0], view.size), _read(small, generator), None)
     masks, size = _masks(small, view), scaled(view.size, _SHEET / max(view.size))
-    reading = _read(blanked(small, sure_background(masks[:, [Masks._fields.index("background")]])), generator)
+    sitter = blanked(small, sure_background(masks[:, [Masks._fields.index("background")]]))
+    reading = _read(sitter, generator, _DRAFT_SCALE)
     grey = lifted_if_dim(torch.from_numpy(2 * photo_in_grey(view.pixels[0].numpy(), size) - 1), level)
     study = study_of((grey[0, 0].numpy() + 1) / 2, Masks(*masks[0].contiguous().cpu().numpy()), view.face_side(size))
     return Sitting(min(size, view.size), reading, study)
@@ -73,7 +75,7 @@ def _masks(photo: Tensor, view: View) -> Tensor:
     return torch.cat([face, groups[:, _PARTS], features, groups[:, [Group.BEARD]]], 1)
 
 
-def _read(photo: Tensor, generator: DrawingGenerator) -> Tensor:
-    width, height = (max(round(side / _CELL), 1) * _CELL for side in size_of(photo))
+def _read(photo: Tensor, generator: DrawingGenerator, scale: float = 1) -> Tensor:
+    width, height = (max(round(scale * side / _CELL), 1) * _CELL for side in size_of(photo))
     with fast_precision(photo.device):
         return generator.read(resize(photo, (width, height)))
