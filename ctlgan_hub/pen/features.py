@@ -38,7 +38,7 @@ def draw_features(study: Study, strands: Map, nib: Nib) -> Map:
 
 def _hollows(study: Study, light: Map, nib: Nib) -> Map:
     """What is darker than the skin around it, from a cheek's fold to lashes, nostrils and the rims of glasses."""
-    skin = study.bare_skin * (1 - study.features)
+    skin = study.bare_skin * (1 - study.features) * (1 - study.masks.brows)
     wide, close = (smooth_within(study.half_light, skin, x * study.unit**2) for x in (30, 9))
     lack = doubled((wide + close) / 2) - light
     tone = np.maximum((1 - nib.engraved) * ramp(lack, *_HOLLOW), ramp(lack, *_ACCENT))

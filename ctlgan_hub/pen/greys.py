@@ -11,6 +11,7 @@ from ctlgan_hub.pen.screens import screened
 from ctlgan_hub.pen.study import Study
 
 _CONTRASTS = np.geomspace(0.7, 2.6, 10).tolist()  # with any less, hair is flat; with any more, it is blotched
+_LAST_STRANDS = (0.17, 0.9)  # no tone is pushed past these, so that fair hair and black hair keep their strands
 _RELUCTANCE = 0.01  # the error in the share of greys that is borne rather than change the contrast by a factor of e
 _USUAL_SITTER = 0.48  # the share of a reference's frame that its sitter takes, with skin counted at half
 _CELL, _STRIDE = 4, 16  # pixels: marks merge into a grey in a cell, and only one cell in a stride is looked at
@@ -20,7 +21,8 @@ def steepened(tone: Map, contrast: float) -> Map:
     """Away from mid grey or, under 1, towards it. Paper and black stay."""
     tone = ramp(tone, 0.002, 1)
     ink = tone**contrast
-    return ink / (ink + (1 - tone) ** contrast)
+    steep = ink / (ink + (1 - tone) ** contrast)
+    return np.minimum(np.maximum(steep, np.minimum(tone, _LAST_STRANDS[0])), np.maximum(tone, _LAST_STRANDS[1]))
 
 
 def _cells(maps: Map) -> Map:

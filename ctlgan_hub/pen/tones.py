@@ -31,7 +31,7 @@ def hair_tone(study: Study, draft: Map, nib: Nib) -> Map:
     light = lerp(study.half_light, smooth_within(study.half_light, masks.beard, 30 * study.unit), 0.7 * masks.beard)
     whiskers = (0.25 - (0.65 + 0.4 * nib.solid) * light).clip(0.05, 0.8 + 0.2 * nib.solid)
     lips = (-0.45 * study.half_light - 0.03).clip(0, 0.3) * (1 - study.features) * masks.lips
-    brows = (-0.6 * light).clip(0, 1)
+    brows = (-0.6 * (1 + nib.solid) * light).clip(0, 1)
     return head + whiskers * masks.beard + brows * masks.brows + lips
 
 
