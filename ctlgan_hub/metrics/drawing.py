@@ -113,6 +113,7 @@ def evaluate_drawing(
 
     FID draws the photos with all the drawings in turn. Style control takes `references` of them, evenly by
     source, and draws the same few photos with each. Only line width is measured before a drawing is reduced.
+    Likeness is measured with the drawings in turn, and again with the bank's entries.
     """
     if len(drawings) < 2 or references < 2:
         raise CtlganError("style control needs at least two --references, from at least two --drawings folders")
@@ -125,21 +126,22 @@ def evaluate_drawing(
     real = [prepare_drawing(scan, size=faces[0].width) for scan in scans]
     codes = [pipeline.encode_reference(scan) for scan in scans]
 
-    seconds = []
-
-    def draw(photo: int, code: Tensor) -> Image.Image:
-        began = time.perf_counter()
-        [drawing] = pipeline(files[photo], code, aligned=True).images
-        seconds.append(time.perf_counter() - began)
-        return drawing.convert("L")
-
     def reduced(drawings: Sequence[Image.Image]) -> list[Image.Image]:
         return [x.resize(faces[0].size, Image.Resampling.LANCZOS).convert("RGB") for x in drawings]
 
-    drawn = [draw(photo, codes[photo % len(codes)]) for photo in range(len(files))]
     chosen = min(references, len(real))
     sources = torch.tensor([source for _, source in places[:chosen]])
-    grid = [[draw(photo, code) for code in codes[:chosen]] for photo in range(len(files))[:_CONTROL_PHOTOS]]
+    entries = [pipeline.encode_reference(number) for number in range(len(pipeline.entries))]
+    drawn, in_entries, grid, seconds = [], [], [], []
+    for photo, file in enumerate(files):
+        began = time.perf_counter()
+        framed = pipeline.frame(file, aligned=True)
+        drawn.append(pipeline.draw(framed, codes[photo % len(codes)])[0].convert("L"))
+        seconds.append(time.perf_counter() - began)
+        if photo < LIKENESS_FACES:
+            in_entries += reduced(pipeline.draw(framed, entries[photo % len(entries)]))
+        if photo < _CONTROL_PHOTOS:
+            grid.append([pipeline.draw(framed, code)[0].convert("L") for code in codes[:chosen]])
     following = {
         f"{name}_correlation{suffix}": correlation(measure, rows, real[:chosen])
         for name, measure in (("ink", ink_coverage), ("width", line_width), ("greys", mid_greys))
@@ -149,6 +151,7 @@ def evaluate_drawing(
     distances = _gram_distances(Vgg(vgg).to(best_device()), [x for row in grid for x in row], real[:chosen])
     real_features = _features(real)
     shuffled = torch.randperm(len(real), generator=torch.Generator().manual_seed(0))
+    sitters = sitter.face_embeddings(faces[:LIKENESS_FACES])
     figures = {
         "photos": len(faces),
         "drawings": len(real),
@@ -158,7 +161,8 @@ def evaluate_drawing(
         **distribution_distances(real_features, _features(drawn)),
         "between_halves_of_drawings": distribution_distances(*real_features[shuffled].chunk(2)),
         "xdog": _tuned_xdog(faces, real_features),
-        "likeness": sitter.likeness(*(sitter.face_embeddings(x[:LIKENESS_FACES]) for x in (faces, drawn))),
+        "likeness": sitter.likeness(sitters, sitter.face_embeddings(drawn[:LIKENESS_FACES])),
+        "likeness_in_entries": sitter.likeness(sitters, sitter.face_embeddings(in_entries)),
         "code_moves": code_stability(pipeline, scans[:chosen], sources),
         "milliseconds": 1000 * float(np.median(seconds)),
     }

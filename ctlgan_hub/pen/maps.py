@@ -1,4 +1,4 @@
-"""Maps of a drawing: float32 arrays, [height, width] or with channels last. The pen works on the CPU, through OpenCV."""
+"""Maps of a drawing: float32 arrays, [height, width] or with channels last. The pen always works on the CPU."""
 
 import math
 from collections.abc import Sequence

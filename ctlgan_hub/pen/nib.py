@@ -54,7 +54,7 @@ def nib_for(marks: Marks) -> Nib:
     shading = (0.75 + 0.25 * hatched) * grey ** (1 - 0.5 * hatched)
     return Nib(
         width=min(2.0 * marks.width**1.35 * marks.darkness**0.5 * (1 - 0.1 * engraved), 14.0),
-        spacing=min(0.95 * marks.width**1.5, 4.2) * (1 - 0.15 * soft),
+        spacing=min(marks.width**1.5, 5.0) * (1 - 0.15 * soft),
         darkness=1 - pencil * (1 - max(marks.darkness, 0.5)) * 0.5,
         pencil=pencil,
         solid=solid,

@@ -71,7 +71,9 @@ class Study(NamedTuple):
     def around(self, mask: Map) -> tuple["Study", Box]:
         """That of the box around a boolean mask, and the box at the drawing's size. An empty mask has a corner."""
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-        rows, columns = (slice(2 * max(x - _MARGIN, 0), 2 * (x + n + _MARGIN)) for x, n in ((top, height), (left, width)))
+        rows, columns = (
+            slice(2 * max(x - _MARGIN, 0), 2 * (x + n + _MARGIN)) for x, n in ((top, height), (left, width))
+        )
         half = half_of((rows, columns))
         half_light, depth, features, outlines, edges, locks = (x[half] for x in self[2:-1])
         light, masks = self.light[rows, columns], Masks(*(x[half] for x in self.masks))

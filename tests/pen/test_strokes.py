@@ -4,86 +4,92 @@ import math
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from ctlgan_hub.pen import screens
-from ctlgan_hub.pen.flow import Flow, orientation, smooth
-from ctlgan_hub.pen.lines import without_specks
+from ctlgan_hub.pen.flow import Flow, orientation
+from ctlgan_hub.pen.greys import steepened
+from ctlgan_hub.pen.maps import smooth, without_specks
 from ctlgan_hub.pen.marks import line_width, measure, mid_greys
 
 quick = settings(max_examples=15, deadline=None, derandomize=True)
 ANGLES = st.floats(0, math.pi)
-SIZE = (160, 96)
-INSIDE = np.s_[0, 0, 30:-30, 30:-30]
+SHAPE = (96, 160)
+INSIDE = np.s_[30:-30, 30:-30]
 
 
 def seeded():
-    return torch.Generator().manual_seed(0)
+    return np.random.default_rng(0)
 
 
 def distances(angle):
     """Signed, from a line through the middle."""
-    x, y = (torch.arange(side) - side / 2 for side in SIZE)
-    return (x * math.cos(angle) + y[:, None] * math.sin(angle))[None, None]
+    y, x = (np.arange(side, dtype=np.float32) - side / 2 for side in SHAPE)
+    return x * math.cos(angle) + y[:, None] * math.sin(angle)
 
 
 def flow_of(picture):
-    return Flow(smooth(orientation(picture), 3), SIZE)
+    return Flow(smooth(orientation(picture), 3))
 
 
-def test_smoothing_is_a_gaussian():
-    picture = torch.rand(1, 1, 40, 50, generator=seeded())
-    np.testing.assert_allclose(
-        smooth(picture, 2)[0, 0], ndimage.gaussian_filter(picture[0, 0], 2, mode="nearest"), 0.01
-    )
+@pytest.mark.parametrize("sigma", [0.7, 2, 3, 9])
+def test_smoothing_is_a_gaussian_at_any_width(sigma):
+    picture = seeded().random((95, 121), np.float32)
+    np.testing.assert_allclose(smooth(picture, sigma)[INSIDE], ndimage.gaussian_filter(picture, sigma)[INSIDE], 0.02)
 
 
 @quick
 @given(ANGLES)
 def test_combing_keeps_stripes_and_removes_noise(angle):
-    stripes, noise = (distances(angle) / 3).sin(), torch.randn(1, 1, *SIZE[::-1], generator=seeded())
+    stripes, noise = np.sin(distances(angle) / 3), seeded().standard_normal(SHAPE, np.float32)
     assert (flow_of(stripes).along(stripes + noise, [9, 4, 2]) - stripes)[INSIDE].std() < 0.25
 
 
 @quick
 @given(ANGLES)
 def test_a_crest_is_found_between_pixels(angle):
-    away = distances(angle) + 0.3
-    ridge = (-away.square() / 50).exp()
-    error = flow_of(ridge).from_crest(ridge, 1.5) - away.abs()
-    assert error[INSIDE][away[INSIDE].abs() < 1.5].abs().max() < 0.35
+    away = abs(distances(angle) + 0.3)
+    ridge = np.exp(-(away**2) / 50)
+    error = flow_of(ridge).from_crest(ridge, 1.5) - away
+    assert abs(error[INSIDE][away[INSIDE] < 1.5]).max() < 0.35
 
 
 @quick
 @given(ANGLES)
 def test_strands_run_along_the_flow(angle):
-    stripes = (distances(angle) / 3).sin()
-    strands = screens.strands(screens.noise(stripes, 2.5, seeded()), flow_of(stripes), 2.5, 1)
-    ours, wanted = (orientation(x).mean((0, 2, 3)) for x in (strands, stripes))
-    assert torch.cosine_similarity(ours, wanted, 0) > 0.98
+    stripes = np.sin(distances(angle) / 3)
+    strands = screens.strands(screens.noise(SHAPE, 2.5, seeded()), flow_of(stripes), 2.5, 1)
+    ours, wanted = (complex(*orientation(x).mean((0, 1))) for x in (strands, stripes))
+    assert abs(np.angle(ours / wanted)) < 0.2
 
 
 @pytest.mark.parametrize("tone", [0.2, 0.5, 0.8])
 def test_every_screen_inks_about_as_much_as_the_tone(tone):
-    stripes = (distances(1) / 3).sin()
+    stripes = np.sin(distances(1) / 3)
     for screen in (
-        screens.strands(screens.noise(stripes, 2.5, seeded()), flow_of(stripes), 2.5, 1),
+        screens.strands(screens.noise(SHAPE, 2.5, seeded()), flow_of(stripes), 2.5, 1),
         screens.rulings(0 * stripes, 7),
-        screens.stipple(SIZE, 5.2, seeded()),
+        screens.stipple(SHAPE, 5.2, seeded()),
     ):
-        assert screen.shape == stripes.shape and (screen < tone).float().mean() == pytest.approx(tone, abs=0.16)
+        assert screen.shape == SHAPE and (screen < tone).mean() == pytest.approx(tone, abs=0.16)
+
+
+@given(st.floats(0.5, 3))
+def test_contrast_keeps_the_order_of_tones_and_the_last_strands(contrast):
+    tones = steepened(np.linspace(0, 1, 11, dtype=np.float32), contrast)
+    assert tones[0] == 0 and tones[-1] == 1 and (np.diff(tones) >= 0).all()
+    assert tones[1] > 0.09 and tones[-2] < 0.91
 
 
 def test_specks_go_and_a_faint_end_of_a_line_stays():
-    ink = torch.zeros(1, 1, 20, 40)
-    ink[..., 5, :30], ink[..., 5, 30:] = 1, 0.1
-    line = ink.clone()
-    ink[..., 12:14, 8:10] = 1
-    assert without_specks(ink, ink, 10).equal(line)
+    ink = np.zeros((20, 40), np.float32)
+    ink[5, :30], ink[5, 30:] = 1, 0.1
+    line = ink.copy()
+    ink[12:14, 8:10] = 1
+    assert (without_specks(ink, ink, 10) == line).all()
 
 
 def ruled(width, ink=0, side=256):

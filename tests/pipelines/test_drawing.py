@@ -87,8 +87,6 @@ def test_the_command_writes_what_python_gives(pipe, street, tmp_path):
         ("--frame photo", "--frame"),
         ("--background dusk", "background must"),
         ("--size 1", "size must"),
-        ("--blend 2", "--blend"),
-        ("--seed -1", "--seed"),
     ],
 )
 def test_a_bad_flag_is_named_before_torch_is_imported(flags, message, tmp_path):
@@ -96,3 +94,11 @@ def test_a_bad_flag_is_named_before_torch_is_imported(flags, message, tmp_path):
     command = [sys.executable, "-c", code, "draw", str(PHOTO), "--entry=0", "-o", "out", *flags.split()]
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert ended.returncode and message in ended.stderr.splitlines()[-1] and not [*tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize("option", ["blend", "seed"])
+def test_blend_and_seed_have_a_portraits_bounds(option, tmp_path):
+    with pytest.raises(SystemExit, match=f"{option} must be from 0"):
+        main(["draw", str(PHOTO), "--entry=0", f"--{option}=-1", "-o", str(tmp_path)])
+    with pytest.raises(CtlganError, match=f"{option} must be from 0"):
+        DrawingPipeline.from_pretrained()(PHOTO, **{option: -1})

@@ -6,13 +6,15 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import ndimage
 
 from ctlgan_hub import DrawingPipeline, ModelError
 from ctlgan_hub.models.drawing.pen import Pen
 from ctlgan_hub.pen.marks import line_width, mid_greys
 from ctlgan_hub.pen.nib import nib_for
 from ctlgan_hub.pen.sheet import ink_in
-from ctlgan_hub.pen.study import Masks, Part, study_of
+from ctlgan_hub.pen.study import Masks, photo_in_grey, study_of
+from ctlgan_hub.pipelines import inking
 
 
 @pytest.fixture(scope="module")
@@ -56,16 +58,35 @@ def test_a_small_drawing_has_the_strokes_of_a_large_one_and_a_seed_changes_them(
 @given(
     code=st.lists(st.floats(-1e3, 1e3), min_size=10, max_size=10),
     size=st.tuples(st.integers(16, 90), st.integers(16, 90)),
-    part=st.sampled_from(Part),
-    exposure=st.sampled_from([0, 0.05, 1]),
+    parts=st.sets(st.sampled_from(Masks._fields), min_size=1),
+    exposure=st.sampled_from([0, 12, 255]),
 )
-def test_any_code_draws_any_photo(pipe, code, size, part, exposure):
-    grey = 2 * exposure * torch.rand(1, 1, *size, generator=torch.Generator().manual_seed(0)) - 1
-    parts, nothing = torch.eye(len(Part))[part].view(1, -1, 1, 1).repeat(1, 1, 8, 8), torch.zeros(1, 1, 8, 8)
-    study = study_of(grey, Masks(parts, *[nothing] * 5), 600)
-    drawing = ink_in(study, nothing, nib_of(pipe, torch.tensor(code)), 0)
-    assert drawing.shape == grey.shape and drawing.abs().max() <= 1
-    assert part != Part.BACKGROUND or drawing.min() > 0.98
+def test_any_code_draws_any_photo(pipe, code, size, parts, exposure):
+    grey = photo_in_grey(np.random.default_rng(0).integers(0, exposure + 1, (50, 50, 3), np.uint8), size)
+    masks = Masks(*(np.full((8, 8), name in parts, np.float32) for name in Masks._fields))
+    ink = ink_in(study_of(grey, masks, 600), np.zeros((8, 8), np.float32), nib_of(pipe, torch.tensor(code)), 0)
+    assert ink.shape == grey.shape and ink.min() >= 0 and ink.max() <= 1
+    assert parts != {"background"} or ink.max() < 0.01
+
+
+def test_teeth_are_drawn_one_by_one_and_a_highlight_is_no_gap(pipe):
+    def marks_across(columns, level):
+        grey, masks = np.full((200, 200), 0.7, np.float32), np.zeros((len(Masks._fields), 50, 50), np.float32)
+        grey[:, columns] = level
+        masks[0], masks[Masks._fields.index("mouth"), 15:35, 5:45] = 1, 1
+        ink = ink_in(study_of(grey, Masks(*masks), 1024), 0 * grey, nib_of(pipe, "ink-line"), 0)
+        return ndimage.label(ink[100, 35:165] > 0.3)[1]
+
+    columns = [x + offset for x in (60, 100, 140) for offset in range(3)]
+    assert marks_across(columns, 0.64) == 3 and marks_across(columns, 0.76) == 0
+
+
+def test_a_photo_is_studied_once_for_all_styles_and_counts_that_memory(pipe, face, monkeypatch):
+    monkeypatch.delattr(inking, "study_of")
+    monkeypatch.setattr(pipe.generator, "read", None)
+    first, second, again = (pipe.draw(face, pipe.encode_reference(x)) for x in (0, 3, 0))
+    assert first == again != second
+    assert face.nbytes > face.views[0][0].pixels.nbytes + face.sittings[0].study.light.nbytes
 
 
 def test_the_pen_is_saved_with_its_generator_and_must_fit_it(pipe, face, tmp_path):
