@@ -18,7 +18,8 @@ class Flow:
     """The direction along the edges of an `orientation`, at each of its pixels."""
 
     def __init__(self, orientations: Map) -> None:
-        angle = cv2.phase(*cv2.split(orientations)) / 2
+        across, down = cv2.split(orientations)
+        angle = cv2.phase(across, down) / 2
         self._cosine, self._sine = np.cos(angle), np.sin(angle)
 
     @staticmethod

@@ -65,6 +65,6 @@ def slopes(maps: Map) -> tuple[Map, Map]:
 def without_specks(ink: Map, weights: Map, least: float) -> Map:
     """Without the marks whose `weights` add up to less than `least`. So a faint stretch of a firm line stays."""
     inked = ink > 0.03
-    labels = cv2.connectedComponents(inked.view(np.uint8))[1][inked]
+    labels = cv2.connectedComponents(inked.view(np.uint8))[1][inked].astype(int)
     inked[inked] = (np.bincount(labels, weights[inked]) > least)[labels]
     return ink * inked

@@ -133,7 +133,7 @@ def _beard(masks: Masks, grain: Map, unit: float) -> Map:
 
 
 def _outlines(parts: list[Map], hairline: Map) -> Map:
-    steepness = np.sqrt(sum(slope * slope for part in parts for slope in slopes(part)))
+    steepness = np.sqrt(sum((x * x for part in parts for x in slopes(part)), np.zeros_like(hairline)))
     return 3 * smooth(steepness, 1.0) * (1 - _BLENDED * 4 * hairline)
 
 

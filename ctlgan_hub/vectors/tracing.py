@@ -16,7 +16,7 @@ _TRACED_SIDE = 1024  # pixels: every drawing is traced with this long side, in w
 _UNITS = 4  # of the viewBox to a pixel, so that whole numbers are fine enough
 _MID_GREYS = (0.15, 0.85)
 _EDGE = 5  # the side of a square that holds the black and the white beside a soft edge
-_STRAY_GREYS = 0.1  # of the inked pixels, up to which a drawing is black and white
+_STRAY_GREYS = 0.45  # of the inked pixels, up to which a drawing is black and white: pencil has more, fair hair fewer
 # From the finest to the coarsest. The first that fits is used.
 _GREY = ((7, 0, 0.4, 3), (7, 0.7, 0.6, 6), (5, 0.8, 0.7, 8), (4, 1, 0.8, 12), (3, 1.4, 1, 20), (3, 3, 1.5, 60))
 _BLACK = ((1, 0, 0.3, 1), (1, 0, 0.5, 2), (1, 0.6, 0.7, 4), (1, 1.2, 1, 10), (1, 3, 1.5, 60))
