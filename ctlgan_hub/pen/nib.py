@@ -23,6 +23,7 @@ class Nib(NamedTuple):
         pencil: How far marks melt into greys.
         solid: How far dark hair and clothes close up into black.
         contrast: How strongly they follow the photo's light and shade, which leaves them fewer greys.
+        greys: As in `Marks`.
         shading: How much of the skin is shaded.
         engraved: How far rulings are an engraver's, even and bent over the face, and not freehand.
         stippled: Shading is in dots, and not in rulings.
@@ -34,6 +35,7 @@ class Nib(NamedTuple):
     pencil: float
     solid: float
     contrast: float
+    greys: float
     shading: float
     engraved: float
     stippled: bool
@@ -52,11 +54,12 @@ def nib_for(marks: Marks) -> Nib:
     shading = (0.75 + 0.25 * hatched) * grey ** (1 - 0.5 * hatched)
     return Nib(
         width=min(2.0 * marks.width**1.35 * marks.darkness**0.5 * (1 - 0.1 * engraved), 14.0),
-        spacing=min(0.95 * marks.width**1.5, 4.2) * (1 - 0.15 * soft),
+        spacing=min(marks.width**1.5, 5.0) * (1 - 0.15 * soft),
         darkness=1 - pencil * (1 - max(marks.darkness, 0.5)) * 0.5,
         pencil=pencil,
         solid=solid,
         contrast=1 - grey,
+        greys=marks.greys,
         shading=shading * (1 - 0.15 * soft) * (1 - solid * (1 - engraved)),
         engraved=engraved,
         stippled=marks.grain > _STIPPLED,
