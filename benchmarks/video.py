@@ -19,6 +19,7 @@ from ctlgan_hub.pipelines.steadying import moved
 
 STILL = 0.1  # pixels a frame
 TRACEABLE = 10  # of 255: the flow explains a pixel of the clip if it is off by less
+CUT = 8  # and it explains nothing across a cut, where it is off by so much on average
 
 
 def frames_of(clip: Clip, size: tuple[int, int]) -> Iterator[tuple[Image.Image, float]]:
@@ -42,6 +43,7 @@ def shimmer(pipe: PortraitPipeline, clip: Clip, framing: Framing, count: int) ->
             flow = flows.calc(grey, last[0].astype(np.uint8), None)  # type: ignore[call-overload]
             warped = [moved(x, flow, cv2.INTER_CUBIC) for x in last]
             traceable, still = abs(now[0] - warped[0]) < TRACEABLE, np.linalg.norm(flow, axis=2) < STILL
+            traceable &= abs(now[0] - warped[0]).mean() < CUT
             moving = ~still & (cv2.resize(shown, painter.size) > 0.5)
             for column, (mask, before) in enumerate([(traceable & still, last), (traceable & moving, warped)]):
                 errors = [abs(x - y).mean(2)[mask].sum() for x, y in zip(now[1:], before[1:], strict=True)]

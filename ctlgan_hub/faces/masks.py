@@ -17,6 +17,7 @@ CAREFUL = (192, 144)
 _BENEFIT_OF_DOUBT = 0.5  # a logit: losing part of a sitter is worse than keeping some background
 _SURE_BACKGROUND = (0.7, 0.98)  # a doubtful hat is better painted than lost
 _SHORTEST, _LONGEST = 64, 768  # of what the parser is given
+_MULTIPLE = 16  # of its sides; at others, its coarse maps are stretched, and the masks shift by up to 2%
 _SAMPLED = 4  # the regions' own colours are estimated at every so many pixels
 _COLOUR_SPREAD = 0.12  # of one region's colour in one place
 _LEAST_ODDS = 0.02  # that a colour leaves to a region which it does not suit
@@ -35,8 +36,9 @@ def parse(photo: Tensor, face_side: float, looks: Sequence[int] = CAREFUL) -> Te
 
 
 def _logits(photo: Tensor, scale: float) -> Tensor:
-    width, height = scaled(size_of(photo), min(scale, _LONGEST / max(size_of(photo))))
-    small = resize(photo, (max(width // 2 * 2, _SHORTEST), max(height // 2 * 2, _SHORTEST)))
+    size = scaled(size_of(photo), min(scale, _LONGEST / max(size_of(photo))))
+    width, height = (max(round(side / _MULTIPLE) * _MULTIPLE, _SHORTEST) for side in size)
+    small = resize(photo, (width, height))
     with fast_precision(photo.device):
         return parser_for(small)(small)
 
