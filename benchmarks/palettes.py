@@ -17,7 +17,7 @@ SEEDS, PREVIEW = 3, 5.0
 def palette(style: Decoder, photos: list[Source]) -> np.ndarray:
     """The mean L*a*b* colour of each cell of a 4 x 4 grid over the portraits, in the style's own colouring."""
     portraits = PortraitPipeline.from_style(style)(photos, aligned=True, size=256, keep_tone=0, shape=0).images
-    return rgb2lab(np.stack(portraits)).reshape(-1, 4, 64, 4, 64, 3).mean((0, 2, 4))
+    return rgb2lab(np.array(portraits)).reshape(-1, 4, 64, 4, 64, 3).mean((0, 2, 4))
 
 
 def learned(artwork: str, seed: int, photos: list[Source]) -> tuple[np.ndarray, np.ndarray]:

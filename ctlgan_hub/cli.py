@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     succeeded = Event()
     if arguments is None:
         # Torch and diffusers make a million lasting objects, which take two seconds to search and, at the end, to free.
-        gc.set_threshold(10**6)
+        gc.set_threshold(50_000)
         atexit.register(_leave_at_once, succeeded)  # before the libraries' handlers, and so run after them
     parser = argparse.ArgumentParser(prog="ctlgan", description="Paint a photo in the style of a few artworks.")
     commands = parser.add_subparsers(dest="command", required=True)
