@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 
 from ctlgan_hub.pen.flow import Flow
-from ctlgan_hub.pen.maps import Map, doubled, lerp, ramp, ridges, smooth, smooth_within, without_specks
+from ctlgan_hub.pen.maps import Map, doubled, lerp, ridges, smooth, smooth_within, without_specks
 from ctlgan_hub.pen.nib import Nib
 from ctlgan_hub.pen.screens import screened
 from ctlgan_hub.pen.study import Study
+from ctlgan_hub.pictures.tensors import ramp
 
 # Each pair is where something begins, and where it is whole.
 _HOLLOW = (-0.015, 0.57)  # of the light that a place lacks beside the skin around it

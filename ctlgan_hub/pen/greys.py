@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from ctlgan_hub.pen.maps import Map, doubled, ramp
+from ctlgan_hub.pen.maps import Map, doubled
 from ctlgan_hub.pen.marks import is_grey
 from ctlgan_hub.pen.nib import Nib
 from ctlgan_hub.pen.screens import screened
 from ctlgan_hub.pen.study import Study
+from ctlgan_hub.pictures.tensors import ramp
 
 _CONTRASTS = np.geomspace(0.7, 2.6, 10).tolist()  # with any less, hair is flat; with any more, it is blotched
 _LAST_STRANDS = (0.17, 0.9)  # no tone is pushed past these, so that fair hair and black hair keep their strands

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from ctlgan_hub.pen.flow import Flow
-from ctlgan_hub.pen.maps import Map, doubled, ramp, resized, ridges, smooth, without_specks
+from ctlgan_hub.pen.maps import Map, doubled, resized, ridges, smooth, without_specks
 from ctlgan_hub.pen.study import Study
+from ctlgan_hub.pictures.tensors import ramp
 
 _JOINING = (6.5, 2.3)  # steps along the flow, which close a line's gaps
 _PRESSURE = (0.012, 0.11)  # the heights of a ridge at which its line begins, and has its full width

@@ -12,11 +12,6 @@ Box = tuple[slice, slice]
 _WIDEST_BLUR = 2.4  # a wider one is made at half the size
 
 
-def ramp(x: Map, start: float, whole: float) -> Map:
-    """0 at `start` and 1 at `whole`, which may be the smaller, and flat beyond both."""
-    return ((x - start) * (1 / (whole - start))).clip(0, 1)
-
-
 def lerp(start: Map, end: Map, share: Map | float) -> Map:
     return start + (end - start) * share
 

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from ctlgan_hub.pen.flow import Flow
-from ctlgan_hub.pen.maps import Map, lerp, ramp, resized, smooth
+from ctlgan_hub.pen.maps import Map, lerp, resized, smooth
+from ctlgan_hub.pictures.tensors import ramp
 
 _EDGE = 0.15  # of a screen's range, over which a mark's edge fades
 _COMBING, _TIDYING = (14, 5), (9, 3)  # steps along the flow

@@ -8,10 +8,11 @@ from ctlgan_hub.pen.features import draw_features
 from ctlgan_hub.pen.flow import Flow
 from ctlgan_hub.pen.greys import contrast_for, steepened
 from ctlgan_hub.pen.lines import draw_lines
-from ctlgan_hub.pen.maps import Map, doubled, lerp, ramp, resized, smooth
+from ctlgan_hub.pen.maps import Map, doubled, lerp, resized, smooth
 from ctlgan_hub.pen.nib import Nib
 from ctlgan_hub.pen.screens import screened
 from ctlgan_hub.pen.study import Study, half_of
+from ctlgan_hub.pictures.tensors import ramp
 
 _OWN_STRANDS = 6  # what the photo's fine detail counts for in the strands of hair, beside noise
 _DOT_SPACING, _RULED_SPACING, _WIDEST_RULING = 5.2, 3.0, 7.0

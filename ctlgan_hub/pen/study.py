@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from ctlgan_hub.pen.flow import orientation
-from ctlgan_hub.pen.maps import Box, Map, halved, mean_within, ramp, resized, slopes, smooth
+from ctlgan_hub.pen.maps import Box, Map, halved, mean_within, resized, slopes, smooth
+from ctlgan_hub.pictures.tensors import ramp
 
 FACE_SIDE = 1024  # of the aligned frame, at which the pen's lengths are given in pixels
 _FOG = 0.3  # of the skin's brightness; it keeps the noise of the shadows out of the logarithm

@@ -1,9 +1,10 @@
 """How dark each place is to be, from 0 to 1. The draft says how much ink a part gets, and the photo where it goes."""
 
 from ctlgan_hub.pen.flow import Flow
-from ctlgan_hub.pen.maps import Map, lerp, mean_within, ramp, smooth, smooth_within
+from ctlgan_hub.pen.maps import Map, lerp, mean_within, smooth, smooth_within
 from ctlgan_hub.pen.nib import Nib
 from ctlgan_hub.pen.study import Study
+from ctlgan_hub.pictures.tensors import ramp
 
 _OPEN, _CLOSED = 0.46, 0.86  # the darkest that a part is on the whole: in a style of greys, and in one of solid black
 _CLOTHES = (0.12, 0.8)  # the tones at which they begin to be shaded, and are black

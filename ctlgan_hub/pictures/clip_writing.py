@@ -27,16 +27,13 @@ def rewrite(clip: Clip, file: Path, repaint: Repaint, size: tuple[int, int], rea
 
     `repaint` takes a frame at `read_size` and its time in seconds, and gives RGB pixels of an even `size`.
     """
-    with clip.opened() as source:
-        rate = source.streams.video[0].guessed_rate or 30
-        channels = [x.cctx.channels for x in source.streams.audio if x.cctx is not None][:1]
     with staged_file(file) as scratch:
         with av.open(scratch.absolute(), "w", "mp4", {"movflags": "+faststart"}) as output:
             output.metadata["comment"] = MARK
-            video = output.add_stream("libx264", rate, _H264, width=size[0], height=size[1], time_base=_TICK)
+            video = output.add_stream("libx264", clip.rate, _H264, width=size[0], height=size[1], time_base=_TICK)
             video.cctx.colorspace, video.cctx.color_range = Colorspace.ITU709, ColorRange.MPEG
             video.cctx.color_primaries, video.cctx.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
-            for count in channels:
+            if count := clip.channels:
                 layout = "mono" if count == 1 else "stereo"
                 sound = output.add_stream("aac", _SAMPLE_RATE, _AAC, layout=layout, bit_rate=min(count, 2) * _BIT_RATE)
             durations: dict[int | None, int] = {}
@@ -55,13 +52,13 @@ def rewrite(clip: Clip, file: Path, repaint: Repaint, size: tuple[int, int], rea
                     continue
                 frame, picture = item
                 tick = max(following if frame.time is None else round((frame.time - clip.start) / _TICK), tick + 1)
-                durations[tick] = round(float(frame.duration * frame.time_base or 1 / rate) / _TICK)
+                durations[tick] = round(float(frame.duration * frame.time_base or 1 / clip.rate) / _TICK)
                 following = tick + durations[tick]
                 painted = av.VideoFrame.from_ndarray(repaint(picture, float(tick * _TICK)))
                 painted = painted.reformat(format="yuv420p", dst_colorspace="ITU709", dst_color_range=ColorRange.MPEG)
                 painted.pts, painted.time_base = tick, _TICK
                 add(painted)
             add(None)
-            if channels:
+            if clip.channels:
                 output.mux(sound.encode(None))
         seal(scratch)

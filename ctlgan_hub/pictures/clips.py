@@ -28,6 +28,8 @@ class Clip:
         size: Of its frames, upright and with square pixels.
         frames: How many it has.
         seconds: Its length, with its sound's.
+        rate: Its usual number of frames a second.
+        channels: Of its sound, or 0.
         start: When its first frame or sound comes, in seconds.
     """
 
@@ -39,11 +41,12 @@ class Clip:
                 raise ValueError("its frames are over the limit of 8192 x 4320 px")
             self.start = (container.start_time or 0) / av.time_base
             self.frames, self.seconds = _counted(container, self.start)
-            self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+            self.rate, pixel_aspect = stream.guessed_rate or 30, float(stream.sample_aspect_ratio or 1)
+            self.channels = sum(x.cctx.channels for x in _sound(container))
         with self.opened() as container:
             if (frame := next(container.decode(video=0), None)) is None:
                 raise ValueError("none of its frames can be decoded")
-            width, height = round(frame.width * self._pixel_aspect), frame.height
+            width, height = round(frame.width * pixel_aspect), frame.height
             self.size = (height, width) if frame.rotation % 180 else (width, height)
             self._quarters = round(frame.rotation / 90)
 
@@ -62,8 +65,7 @@ class Clip:
         width, height = (size or self.size)[:: -1 if self._quarters % 2 else 1]
         reformatter = VideoReformatter()
         with self.opened() as container:
-            sound = [x for x in container.streams.audio if x.cctx is not None][:1]
-            for frame in container.decode(container.streams.video[0], *sound):
+            for frame in container.decode(container.streams.video[0], *_sound(container)):
                 if isinstance(frame, av.VideoFrame):
                     wide = _TO_SRGB if frame.color_primaries == ColorPrimaries.BT2020 else {}  # a phone's HDR
                     mode = "rgba" if any(x.is_alpha for x in frame.format.components) else "rgb24"
@@ -82,6 +84,11 @@ class Clip:
             ) from error
         except (av.FFmpegError, OSError, ValueError) as error:
             raise PictureError(f"cannot read {self.file}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _sound(container: InputContainer) -> list[av.AudioStream]:
+    """The first track that can be decoded, if there is one."""
+    return [x for x in container.streams.audio if x.cctx is not None][:1]
 
 
 def _counted(container: InputContainer, start: float) -> tuple[int, float]:

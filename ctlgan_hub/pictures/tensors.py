@@ -35,9 +35,9 @@ def luminance(batch: Tensor) -> Tensor:
     return (0.299 * batch[:, 0:1]).add_(batch[:, 1:2], alpha=0.587).add_(batch[:, 2:3], alpha=0.114)
 
 
-def ramp(x: Tensor, start: float, whole: float) -> Tensor:
+def ramp[Values: (Tensor, np.ndarray)](x: Values, start: float, whole: float) -> Values:
     """0 at `start` and 1 at `whole`, which may be the smaller, and flat beyond both."""
-    return ((x - start) / (whole - start)).clamp(0, 1)
+    return ((x - start) / (whole - start)).clip(0, 1)
 
 
 def clamped(pictures: Tensor) -> Tensor:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ctlgan_hub.pictures.tensors import ramp
+
 _JUDGED = 288  # the square root of the area at which movement and change are judged
 # Each pair is where something starts and where it is whole. Colours run to 255, and lengths are at that size.
 _STIRRING = (4.0, 8.0)  # a change from the last frame; under it is a sensor's noise, and nothing moves
@@ -53,7 +55,7 @@ class Steadier:
         self._follow(seen)
         source = moved(self._source, self._travel)
         shown = np.maximum(moved(self._shown, self._travel), self._shown)  # where the sitter is, and where they were
-        changed = _ramp(_blurred(_distance(seen, source), 1.5), *_CHANGED)
+        changed = ramp(_blurred(_distance(seen, source), 1.5), *_CHANGED)
         self._owed += float((changed * shown.clip(_HIDDEN)).mean())
         pixels = self._carried(self._travel * shown[..., None])
         if not anew and self._owed < (_OVERDUE if seconds < self._painted_at + _WAIT else _DUE):
@@ -70,7 +72,7 @@ class Steadier:
 
     def _follow(self, seen: np.ndarray) -> None:
         before, self._last = self._last, seen
-        stirring = _spread(_ramp(_distance(before, seen), *_STIRRING), 15)
+        stirring = _spread(ramp(_distance(before, seen), *_STIRRING), 15)
         if stirring.any():
             now, then = (cv2.cvtColor(x, cv2.COLOR_RGB2GRAY).astype(np.uint8) for x in (seen, before))
             step = self._flows.calc(now, then, None) * stirring[..., None]  # type: ignore[call-overload]
@@ -83,11 +85,11 @@ class Steadier:
     def _renewed(self, carried: np.ndarray, new: Painting, changed: np.ndarray) -> np.ndarray:
         """The new painting's share of each place. Where nothing has stirred, it has none, however it differs."""
         difference = _distance(*(_blurred(self._judged(x), 1.5) for x in (carried, new.pixels)))
-        wrong = np.maximum(_spread(_ramp(difference, *_WRONG)), 1 - self._judged(new.shown))
-        share = np.maximum(_spread(changed), _ramp(self._stirred, 0.1, 0.5) * wrong.clip(_WEAR))
+        wrong = np.maximum(_spread(ramp(difference, *_WRONG)), 1 - self._judged(new.shown))
+        share = np.maximum(_spread(changed), ramp(self._stirred, 0.1, 0.5) * wrong.clip(_WEAR))
         # A part share is laid in dabs, since an even mix of two paintings has the strokes of neither.
         dabs = self._random.random([side // _DAB for side in share.shape], np.float32)
-        return _ramp(share - 0.8 * cv2.resize(dabs, self.judged_size), 0, 0.2)
+        return ramp(share - 0.8 * cv2.resize(dabs, self.judged_size), 0, 0.2)
 
     def _judged(self, values: np.ndarray) -> np.ndarray:
         return cv2.resize(values, self.judged_size, interpolation=cv2.INTER_AREA)
@@ -102,10 +104,6 @@ def moved(values: np.ndarray, offsets: np.ndarray, kind: int = cv2.INTER_LINEAR)
 
 def _distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(cv2.absdiff(first, second), cv2.COLOR_RGB2GRAY)
-
-
-def _ramp(x: np.ndarray, start: float, whole: float) -> np.ndarray:
-    return ((x - start) / (whole - start)).clip(0, 1)
 
 
 def _blurred(x: np.ndarray, sigma: float) -> np.ndarray:

@@ -49,7 +49,6 @@ class VideoPainter:
         self._steadier = Steadier(self.filming.size)
         self.size, self.read_size = self.filming.size, self.filming.read_size
 
-    @torch.no_grad()
     def __call__(self, frame: Image.Image, seconds: float) -> np.ndarray:
         """From an RGB picture and its time, to uint8 [height, width, 3]."""
         anew = self.filming.follow(frame.resize(self.read_size), seconds)
