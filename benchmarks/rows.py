@@ -14,10 +14,13 @@ Work = Callable[[], object]
 
 SIZES = {"1 MP": (864, 1152), "12 MP": (3024, 4032)}
 FOLDERS = (10, 100)
-FEATURES: dict[str, dict[str, Any]] = {
-    "cut out": {"background": "transparent"},
-    "a caricature": {"exaggerate": 1.5},
-    "a blend": {"blend_with": "van-gogh"},
+# A photo's size, and the controls: keywords in Python and the app, and flags on the command line.
+FEATURES: dict[str, tuple[str, dict[str, Any]]] = {
+    **{f"{size}, {frame}": (size, {"frame": frame}) for frame in ("portrait", "photo") for size in SIZES},
+    "1 MP, cut out": ("1 MP", {"background": "transparent"}),
+    "1 MP, a caricature": ("1 MP", {"exaggerate": 1.5}),
+    "1 MP, a blend": ("1 MP", {"blend_with": "van-gogh"}),
+    "12 MP, A4 at 300 dpi": ("12 MP", {"aspect": "210:297", "size": 3508}),
 }
 LIBRARIES = "import torch, torchvision, facenet_pytorch; from diffusers import DiffusionPipeline, ModelMixin"
 
@@ -116,14 +119,26 @@ def process(code: str, *arguments: str) -> Work:
     return partial(subprocess.run, [sys.executable, "-c", code, *arguments], check=True, capture_output=True)
 
 
-def app(endpoint: str, size: str, new: bool = True, **options: Any) -> Work:
-    """Each call uploads a photo that the app has not seen, if `new`. The client is in the server's process."""
-    from gradio_client import Client, handle_file
+def app_client() -> Any:
+    from gradio_client import Client
 
     from space.studio import launch
 
-    client, calls = Client(launch(block=False).local_url or "", verbose=False, analytics_enabled=False), count()
-    photo, styles = Path(f"{size}.jpg").read_bytes(), cycle(("sketch", "renoir"))
+    return Client(launch(block=False).local_url or "", verbose=False, analytics_enabled=False)
+
+
+def app_clip() -> Work:
+    from gradio_client import handle_file
+
+    return partial(app_client().predict, handle_file("clip.gif"), "sketch", api_name="/paint_video")
+
+
+def app(endpoint: str, size: str, new: bool = True, **options: Any) -> Work:
+    """Each call uploads a photo that the app has not seen, if `new`. The client is in the server's process."""
+    from gradio_client import handle_file
+
+    client, calls = app_client(), count()
+    photo, styles = Path(f"{size}.jpg").read_bytes(), cycle(["sketch"] if new else ["sketch", "ukiyo-e"])
 
     def call() -> object:
         Path("upload.jpg").write_bytes(photo + bytes(next(calls) * new))
@@ -158,19 +173,24 @@ def all_rows(nvlabs: Path | None, anime: Path | None) -> list[Row]:
             rows.append(Row("Python", f"{name}, {style}{precision}", work, repeats))
         return rows
 
-    frames = [(size, frame) for frame in ("portrait", "photo") for size in SIZES]
+    def everywhere(name: str, size: str, controls: dict[str, Any]) -> list[Row]:
+        flags = [f"--{control.replace('_', '-')}={value}" for control, value in controls.items()]
+        return [
+            Row("Python", name, partial(python_stylize, size, **controls), 3),
+            Row("app", name, partial(app, "stylize", size, **controls), 3),
+            command(name, 1, "stylize", f"{size}.jpg", *flags, *out),
+        ]
+
     out, style = ("-o", "out"), ("--output", "style", "--overwrite")
     return [
         *beside_peers(256, 40, "a 256 px face", "face.jpg", aligned=True, size=256),
         *beside_peers(1024, 12, "a 1024 px portrait", "1 MP.jpg"),
-        *(Row("Python", f"stylize 1 MP, {x}", partial(python_stylize, "1 MP", **FEATURES[x]), 5) for x in FEATURES),
+        *(row for name, feature in FEATURES.items() for row in everywhere(f"stylize {name}", *feature)),
         Row("Python", "a clip of 20 frames", python_clip, 1),
-        Row("Python", "stylize 12 MP, A4 at 300 dpi", partial(python_stylize, "12 MP", aspect="210:297", size=3508), 3),
         Row("Python", "stylize 12 MP, 8192 px", partial(python_stylize, "12 MP", size=8192), 1),
-        *(Row("Python", f"stylize {x}, {frame}", partial(python_stylize, x, frame=frame), 5) for x, frame in frames),
         *(Row("Python", f"draw {x}", partial(python_draw, x), 15) for x in SIZES),
         *(Row("Python", f"draw, only {x}", partial(python_svg, x), 5) for x in ("to_svg", "to_plotter")),
-        *(Row("app", f"stylize {x}, {frame}", partial(app, "stylize", x, frame=frame), 7) for x, frame in frames),
+        Row("app", "a clip of 20 frames", app_clip, 1),
         Row("app", "stylize 1 MP again, in another style", partial(app, "stylize", "1 MP", False), 7),
         *(Row("app", f"draw {x}", partial(app, "draw", x, svg=False), 7) for x in SIZES),
         Row("app", "draw 1 MP, with its SVG", partial(app, "draw", "1 MP"), 7),
@@ -179,12 +199,11 @@ def all_rows(nvlabs: Path | None, anime: Path | None) -> list[Row]:
         command("--help", 7, "--help"),
         command("styles", 7, "styles"),
         Row("CLI", "only importing the libraries", partial(process, LIBRARIES), 3),
-        *(command(f"stylize {x}, {frame}", 3, "stylize", f"{x}.jpg", "--frame", frame, *out) for x, frame in frames),
-        *(command(f"draw {x}", 3, "draw", f"{x}.jpg", "--reference", "drawing.png", *out) for x in SIZES),
+        *(command(f"draw {x}", 1, "draw", f"{x}.jpg", "--reference", "drawing.png", *out) for x in SIZES),
         *(command(f"stylize {x} photos of 1 MP", 1, "stylize", str(x), *out) for x in FOLDERS),
         command("a clip of 20 frames", 1, "stylize", "clip.gif", *out),
         command("sample", 1, "sample", "-n", "16", *out),
-        command("stylize 12 MP, A4 at 300 dpi", 3, "stylize", "12 MP.jpg", "--aspect=210:297", "--size=3508", *out),
+        command("draw 1 MP, for a plotter", 1, "draw", "1 MP.jpg", "--reference", "drawing.png", "--plotter", *out),
         command("export", 1, "export", "sketch", "-o", "sketch.onnx"),
         Row("Python", "learn from 1 artwork", python_adapt, 1),
         Row("app", "learn from 1 artwork, for 30 s", partial(app, "teach", "1 MP", seconds=30), 1),

@@ -1,5 +1,6 @@
 """Masks of a photo's regions: the parser's, moved onto the picture's edges."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -29,6 +30,7 @@ def parse(photo: Tensor, face_side: float, looks: Sequence[int] = CAREFUL) -> Te
     The parser looks once for each of `looks`, with that side reduced to so many pixels. Looks after the first are in
     a mirror, and give a second opinion on the person's outline.
     """
+    face_side = min(face_side, math.sqrt(math.prod(size_of(photo))))  # it loses a cheek in a smaller picture
     logits = _logits(photo, looks[0] / face_side)
     others = (resize(_logits(photo.flip(3), side / face_side)[:, :1].flip(3), size_of(logits)) for side in looks[1:])
     background = sum(others, logits[:, :1]) / len(looks) - _BENEFIT_OF_DOUBT
