@@ -41,6 +41,8 @@ RULES = {
 }
 # These have no one colour, so their means are taken nearby: over so many pixels of the first pass.
 _NEARBY = {Group.BEARD: 3.0, Group.EYES_AND_TEETH: 0.8, Group.CLOTHES: 3.0}
+_LOCKS = 1.5  # the same, for the light and shade of hair
+_LIGHTENED = (0.05, 0.3)  # how much lighter the photo's hair is than the painted
 _SKIN_TINT = (0.145, -0.045, -0.148)  # of skin at a brightness of a half
 _SKIN_TINT_RANGE = (0.8, 1.25)  # as shares of that
 _KEPT_HUE = 0.5  # of the difference between the photo's skin and that tint, most of which is the light's
@@ -62,6 +64,7 @@ def with_colouring(painting: Tensor, photo: Tensor, masks: Tensor, amount: float
     means = _mixed(overall.flatten(1) * overall.new_tensor([[x not in _NEARBY] for x in RULES]), shares)
     for group, sigma in _NEARBY.items():
         means = means.addcmul(shares[:, group], _mean_nearby(both, weights[:, group, None], sigma))
+    means = means.addcmul(shares[:, Group.HAIR], _hair_shading(both, weights[:, Group.HAIR, None]))
     rule = Rule(*_mixed(both.new_tensor(list(RULES.values())), shares).split(1, 1))
     cast = _cast(overall[Group.SKIN, None, 3:])
     change = _change(means[:, :3], means[:, 3:], rule, cast, colourfulness(small, 0.002), colourfulness(photo))
@@ -84,6 +87,14 @@ def _mean_nearby(pictures: Tensor, weights: Tensor, sigma: float) -> Tensor:
         resize(torch.cat([pictures * weights, weights], 1), scaled(size_of(pictures), 1 / step)), sigma / step
     )
     return resize(totals[:, :-1] / totals[:, -1:], size_of(pictures))
+
+
+def _hair_shading(both: Tensor, hair: Tensor) -> Tensor:
+    """What to add to the means of hair that is painted much too dark. Only lightened, it would be flat as a helmet."""
+    greys = luminance(both.view(2, 3, *both.shape[2:])).transpose(0, 1)
+    overall = mean_in(greys, hair)
+    lightened = ramp(overall[:, 1:] - overall[:, :1], *_LIGHTENED)
+    return (lightened * (_mean_nearby(greys, hair, _LOCKS) - overall)).repeat_interleave(3, 1)
 
 
 def _change(

@@ -84,3 +84,15 @@ def test_a_style_may_name_its_own_default():
     assert Look().tone(style) == 1 and Look().tone(load_style(None)) == 0
     style.facts = {"keep_tone": 0.25}
     assert Look().tone(style) == 0.25 and Look(keep_tone=1).tone(style) == 1
+
+
+def test_fair_hair_that_is_painted_dark_gets_its_light_and_shade_back():
+    masks, locks = torch.zeros(1, len(Group), 64, 64), (torch.arange(64) // 8 % 2).float()
+    masks[:, Group.HAIR] = 1
+    photo = flat((200, 180, 150)) + 0.4 * locks
+
+    def contrast(paint):
+        rows = luminance(with_colouring(shaded(paint), photo, masks, 1.0))[0, 0, 32]
+        return rows[28] - (rows[20] + rows[36]) / 2
+
+    assert contrast((80, 60, 50)) > 0.2 and abs(contrast((250, 230, 200))) < 0.03
