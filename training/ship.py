@@ -37,7 +37,7 @@ def ship(flags: argparse.Namespace) -> None:
         exemplars = [Path(x).name for x in run["exemplars"]]
         told = {"about": flags.about, "credit": flags.credit, "exemplars": exemplars}
         style = Decoder.from_pretrained(flags.run)
-        own = {name: style.facts[name] for name in ("shape", "exaggerate") if style.facts.get(name)}
+        own = {name: style.facts[name] for name in ("shape", "exaggerate", "keep_tone") if name in style.facts}
         store_built_in(style, flags.style, told | own | facts)
     elif (flags.run / "generator").is_dir():
         pipeline = DrawingPipeline.from_pretrained(flags.run)

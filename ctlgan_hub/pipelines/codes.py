@@ -87,10 +87,10 @@ def encode_view(view: View, decoder: Decoder, search: Callable[[Tensor], Tensor]
     return code._replace(structure=structure if traits.has_structure else None, z_plus=z_plus)
 
 
-def sitter_code(code: Code, decoder: Decoder) -> Tensor:
-    """The structure code of the sitter on a blank background, which styles with a finish paint from."""
-    if (key := ("sitter", decoder.device)) not in code.kept:
-        sitter = padded(blanked(code.expected(code.photo), code.background), code.view)
+def sitter_code(code: Code, decoder: Decoder, size: Size) -> Tensor:
+    """The structure code of the sitter on a blank background, which styles with a canvas paint from."""
+    if (key := ("sitter", decoder.device, size)) not in code.kept:
+        sitter = padded(blanked(code.expected(code.picture(size)), code.background), code.view)
         with fast_precision(decoder.device):
             code.kept[key] = ready_encoder(decoder).extract(sitter)[1]
     return code.kept[key]
@@ -122,3 +122,8 @@ def padding(view: View, size: Size) -> tuple[int, ...]:
 
 def padded(picture: Tensor, view: View) -> Tensor:
     return F.pad(picture, padding(view, size_of(picture)), "replicate")
+
+
+def unpadded(maps: Tensor, view: View, size: Size) -> Tensor:
+    left, _, top, _ = padding(view, size)
+    return maps[:, :, top : top + size[1], left : left + size[0]]

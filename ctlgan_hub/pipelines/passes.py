@@ -1,31 +1,18 @@
-"""Painting from coarse to fine, a pass at each size: how a base paints, and a style that has no finish."""
+"""From coarse to fine without a finish: the photo is painted again at each size."""
 
 from collections.abc import Iterator
 
-import torch
 from torch import Tensor
 
-from ctlgan_hub.devices import fast_precision
-from ctlgan_hub.faces.masks import sure_background
-from ctlgan_hub.models.ctlgan.decoder import Decoder
-from ctlgan_hub.pictures.geometry import Size, places, resize, scaled, size_of
-from ctlgan_hub.pictures.tensors import blur
-from ctlgan_hub.pipelines.codes import Code, aligned_face, padded, padding, ready_encoder
-from ctlgan_hub.pipelines.groups import Group
+from ctlgan_hub.pictures.geometry import resize, scaled, size_of
+from ctlgan_hub.pipelines.codes import Code
 from ctlgan_hub.pipelines.medium import has_grain, inkiness
-from ctlgan_hub.pipelines.views import View
 
-_INNER_FRAME = 0.8  # of the aligned frame; a style's map of the rest is mostly of that edge
 _KEPT = (2.5, 1.5)  # a finer pass leaves to the one before what that holds at so many times smaller
-_BACKGROUND_SIDE = 24  # a portrait's background keeps the detail of a picture of this side
 
 
-def paint_in_passes(code: Code, decoder: Decoder, seed: int, w_scale: float) -> Tensor:
-    """At the size of the last pass. Each pass adds only the detail that is too fine for the one before."""
-    z_plus, structures = (code.z_plus, iter([code.structure])) if code.z_plus is not None else _encode(code, decoder)
-    w = w_scale * decoder.to_w_plus(z_plus, decoder.space)
-    passes = zip(code.view.passes, structures, strict=True)
-    layers = (_paint_pass(decoder, w, structure, code.view, size, seed) for size, structure in passes)
+def merged(code: Code, layers: Iterator[Tensor]) -> Tensor:
+    """At the size of the last pass that is taken. Each adds only the detail that is too fine for the one before."""
     painting = next(layers)
     if len(code.view.passes) > 1:
         # Two patterns of flat ink would add up to greys, so there the finer pass stands alone.
@@ -37,54 +24,6 @@ def paint_in_passes(code: Code, decoder: Decoder, seed: int, w_scale: float) -> 
     return painting
 
 
-def _encode(code: Code, decoder: Decoder) -> tuple[Tensor, Iterator[Tensor | None]]:
-    """z+, and a structure code for each pass as it is needed."""
-    view, encoder, styled = code.view, ready_encoder(decoder), decoder.adapter is not None
-
-    def seen(size: Size) -> Tensor:
-        picture = code.picture(size)
-        if view.frame == "portrait" and code.masks is not None and styled:
-            picture = _with_soft_background(picture, code.photo, code.masks[:, [Group.BACKGROUND]])
-        return padded(code.expected(picture) if styled else picture, view)
-
-    def structure(size: Size) -> Tensor:
-        if (key := (styled, decoder.device, size)) not in code.kept:
-            picture = seen(size)
-            with fast_precision(decoder.device):
-                code.kept[key] = encoder.extract(picture)[1]
-        return code.kept[key]
-
-    if (key := (styled, decoder.device)) not in code.kept:
-        aligned = aligned_face(view, decoder) if view.frame == "portrait" else None
-        aligned = seen(view.passes[0]) if aligned is None else code.expected(aligned) if styled else aligned
-        with fast_precision(decoder.device):
-            code.kept[key], first = encoder(aligned)
-        if view.frame != "portrait":
-            code.kept[*key, view.passes[0]] = first
-    return code.kept[key], map(structure, view.passes)
-
-
 def _refined(coarse: Tensor, fine: Tensor, kept: float) -> Tensor:
     small = scaled(size_of(coarse), 1 / kept)
     return (fine + resize(resize(coarse, small) - resize(fine, small), size_of(fine))).clamp_(-1, 1)
-
-
-def _paint_pass(decoder: Decoder, w: Tensor, structure: Tensor | None, view: View, size: Size, seed: int) -> Tensor:
-    left, right, top, bottom = padding(view, size)
-    cells = None
-    if view.frame == "portrait" and structure is not None:
-        stretch = [1 + (left + right) / size[0], 1 + (top + bottom) / size[1], 1]
-        cells = places(w.new_tensor(view.to_face * stretch), size_of(structure)).clamp(-_INNER_FRAME, _INNER_FRAME)
-    noise = decoder.make_noise(seed) if structure is None else decoder.make_noise(seed, structure.shape[2:])
-    with fast_precision(w.device):
-        painted = decoder(w, structure, space="w", noise=noise, scene=view.frame == "photo", places=cells)
-    return painted[:, :, top : top + size[1], left : left + size[0]].clamp(-1, 1)
-
-
-def _with_soft_background(picture: Tensor, photo: Tensor, background: Tensor) -> Tensor:
-    """A style would draw every leaf and shelf. Out of focus, they leave room for its own background."""
-    small = scaled(size_of(background), 2 * _BACKGROUND_SIDE / min(size_of(background)))
-    weights = background**4 + 1e-4
-    totals = blur(resize(torch.cat([weights * photo, weights], 1), small), 2.0)
-    soft, sure = (resize(x, size_of(picture)) for x in (totals[:, :3] / totals[:, 3:], sure_background(background)))
-    return picture.lerp(soft, sure)

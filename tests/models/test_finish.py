@@ -12,7 +12,7 @@ from ctlgan_hub.metrics.style import fine_detail
 from ctlgan_hub.models.ctlgan.canvas import SIDE, Canvas
 from ctlgan_hub.pictures.tensors import to_tensor
 
-FINISHED = [name for name, facts in built_in_styles().items() if "finish_width" in facts["config"]]
+FINISHED = [name for name, facts in built_in_styles().items() if facts["config"].get("finish_scale", 1) > 1]
 
 
 @given(height=st.integers(1, 60), width=st.integers(1, 60), seed=st.integers(0, 99))

@@ -78,7 +78,7 @@ class Decoder(HubModel):
             that the layers under it would, and they are skipped.
         adapter_width: Width of the `Adapter` that a style adds at 32 px; 0 in a base.
         finish_width: Width of a style's `Finish` and `Canvas`, or 0 for neither. With them it has one w for everyone.
-        finish_scale: 2 or 4: the most that the finish has learned to enlarge.
+        finish_scale: 2 or 4: the most that the finish has learned to enlarge. At 1 there is only the canvas.
         uses_structure: If not, it paints from z+ alone, as in the paper, even if its encoder gives a structure code.
         encoder_fingerprint: The encoder whose codes this decoder was trained on.
         source_fingerprint: In a style of a base that has no encoder, that base's decoder, through which the codes
@@ -133,10 +133,10 @@ class Decoder(HubModel):
             for i, width in enumerate(widths)
         )
         self.adapter = Adapter(widths[STRUCTURE_BLOCK], adapter_width, latent_size) if adapter_width else None
-        if finish_width and not (adapter_width and finish_scale in (2, 4)):
-            raise ModelError("a finish needs an adapter, and a scale of 2 or 4")
+        if finish_width and not (adapter_width and finish_scale in (1, 2, 4)):
+            raise ModelError("a finish needs an adapter, and a scale of 1, 2 or 4")
         self.canvas = Canvas(widths[STRUCTURE_BLOCK], finish_width) if finish_width else None
-        self.finish = Finish(widths[-1], finish_width) if finish_width else None
+        self.finish = Finish(widths[-1], finish_width) if finish_width and finish_scale > 1 else None
 
     @property
     def encoder(self) -> Encoder | None:
@@ -284,7 +284,7 @@ class Decoder(HubModel):
     def underpaint(
         self, structure: Tensor, background: Tensor, noise: Noise | None = None
     ) -> tuple[Tensor, list[Tensor]]:
-        """In a style with a finish: the picture, and the features at each resolution. The finish reads the last.
+        """In a style with a canvas: the picture, and the features at each resolution. A finish reads the last.
 
         `background` is a mask of where the canvas shows, at a multiple of the code's size.
         """

@@ -97,7 +97,9 @@ class GuidedObjective(PaperObjective):
             half = F.avg_pool2d(seen.portraits, 2)
             features, regions = self.features(half, LAYERS, batch.phase), F.avg_pool2d(sitters.regions, 2)
             terms |= _named("broad", self._imitate("broad", half, features, sitters.pictures, regions, settings.broad))
-        return terms if maps is None else terms | _named("fine", self._fine_terms(decoder, batch, painted, maps[-1]))
+        if maps and self.fine_scales:
+            terms |= _named("fine", self._fine_terms(decoder, batch, painted, maps[-1]))
+        return terms
 
     def _imitate(
         self, name: str, pictures: Tensor, features: Sequence[Tensor], photos: Tensor, regions: Tensor, share: float = 1

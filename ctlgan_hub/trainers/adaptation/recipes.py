@@ -48,7 +48,7 @@ class AdaptSettings(RunSettings):
     colour: float = setting(2.5, "weight of stroke matching's colours")
     gram: float = setting(4.0, "weight of the exemplars' Gram matrices")
     broad: float = setting(0.5, "weight of the exemplars' broad strokes, seen at half the size, against the others'")
-    finish: int = setting(4, "how many times the finish enlarges: 4, 2 (default for small exemplars) or 0 for none")
+    finish: int = setting(4, "4 or 2: how far the finish enlarges; 1: none, for crisp lines; 0: no canvas either")
     window: int = setting(128, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
     views: int = setting(14, "windows that are cut from the exemplars at each scale, and at least one from each")
     pool: int = setting(35, "batches that are kept in memory and used in turn (0: new ones at every step)")
@@ -63,8 +63,8 @@ class AdaptSettings(RunSettings):
         for flag, value, choices in (("triplet", self.triplet_kind, TRIPLET_KINDS), ("kl", self.kl_kind, KL_KINDS)):
             if value not in choices:
                 raise CtlganError(f"--{flag}-kind must be one of {', '.join(choices)}, not {value!r}")
-        if self.finish not in (0, 2, 4):
-            raise CtlganError(f"--finish must be 0, 2 or 4, not {self.finish}")
+        if self.finish not in (0, 1, 2, 4):
+            raise CtlganError(f"--finish must be 0, 1, 2 or 4, not {self.finish}")
         if self.window not in (0, *WINDOWS):
             raise CtlganError(f"--window must be 0 or one of {', '.join(map(str, WINDOWS))}, not {self.window}")
         if self.photos and self.triplet_kind in TRIPLET_KINDS[2:]:

@@ -93,7 +93,7 @@ class Sources:
         if settings.photos:
             data = DataSettings(faces=settings.photos, seed=settings.seed, workers=settings.workers)
             self.faces = Faces(
-                data, settings.batch, 0, settings.aligned_photos, self.size * (2 if settings.finish else 1)
+                data, settings.batch, 0, settings.aligned_photos, self.size * (2 if settings.finish > 1 else 1)
             )
 
     def start(self, run: Run, draws: int) -> None:
@@ -124,7 +124,7 @@ class Sources:
             pictures = self.sample(latents, space)
             return Sitters(pictures, latents, None, self.parse(pictures), space)
         large = self.sample(z) if photos is None else photos
-        if self.settings.finish and photos is None:
+        if self.settings.finish > 1 and photos is None:
             grey, size = luminance(large), 2 * self.size
             large = (resized(large - grey, size) + enlarged(grey, (size, size))).clamp(-1, 1)
         if varied:

@@ -73,7 +73,7 @@ def warm_start(decoder: Decoder, start: str, fit: Callable[[], float]) -> str:
     """
 
     def tried(name: str) -> float:
-        decoder.load_state_dict(decoder.state_dict() | read_tensors(pretrained.style_weights(name)))
+        decoder.load_state_dict(read_tensors(pretrained.style_weights(name)), strict=False)  # one may have no finish
         return fit()
 
     tried(name := min(STARTS, key=tried) if start == "nearest" else start)

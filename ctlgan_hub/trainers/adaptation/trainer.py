@@ -89,7 +89,7 @@ class AdaptTrainer(Trainer):
         settings, decoder, groups = self.settings, self.decoder, []
         trained = {*decoder.fine_parameters(), *(decoder.mapping.parameters() if settings.train_mapping else ())}
         trained.update(() if self.sources.base.traits.has_structure else decoder.coarse_parameters())
-        if decoder.finish is not None:  # with one w for everyone, the maps from w need only their biases
+        if decoder.canvas is not None:  # with one w for everyone, the maps from w need only their biases
             trained -= {p for name, p in decoder.named_parameters() if name.endswith(("affine.weight", "frame_map"))}
         betas, clip = settings.betas, {} if self.paper_schedule else {"clip": CLIP}
         for affine, rate in ((False, settings.learning_rate), (True, settings.affine_rate)):

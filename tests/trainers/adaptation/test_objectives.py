@@ -52,6 +52,16 @@ def test_small_exemplars_get_a_finish_that_only_doubles(quick, hopper):
     assert [style.config.finish_scale for style in sizes.values()] == [2, 4]
 
 
+def test_a_style_with_only_a_canvas_is_saved_whole_and_paints_in_passes(vgg_file, hopper, astronaut, tmp_path):
+    style = adapt(hopper, tmp_path, finish=1, start="mosaic", steps=1, vgg=vgg_file, window=64, views=2, progress=False)
+    assert style.finish is None and style.canvas is not None
+    learned, opened = (PortraitPipeline.from_style(x, "cpu") for x in (style, tmp_path))
+    small, large = (learned(astronaut, size=side).images[0] for side in (256, 640))
+    assert large == opened(astronaut, size=640).images[0]
+    coarse = [np.asarray(x.resize((32, 32), Image.Resampling.BOX), float) for x in (small, large)]
+    assert np.abs(coarse[0] - coarse[1]).mean() < 8
+
+
 def test_padding_is_imitated_only_as_a_background_of_last_resort(hopper):
     [tight] = read_exemplars(hopper.crop((160, 110, 360, 340)))
     whole = Surroundings(tight, True, torch.device("cpu")).at(1)
