@@ -22,7 +22,7 @@ class Rule(NamedTuple):
     black: Any  # the brightness that black in the photo asks for, since strokes need some to show in
     darker: Any  # how much darker than the photo a colour style may be, and be left alone
     lighter: Any  # at a brightness of a half, and in proportion, so that dark skin stays dark
-    darker_in_grey: Any  # a grey style has only brightness to draw with, so it is left more
+    darker_in_grey: Any  # a grey style has only brightness to draw with, so it is left more; under 0, it is lightened
     lighter_in_grey: Any
     wash: Any  # the share of any darkening that darkens white too; the rest deepens the strokes
     vivid: Any  # how far the tint may stay towards the style's, if that is the stronger
@@ -35,7 +35,7 @@ RULES = {
     Group.BEARD: Rule(0.1, 0.05, 0.08, 0.1, 0.2, 0.8, 0.02, 0.8),
     Group.NECK: Rule(0.1, 0.04, 0.065, 1.0, 0.21, 1.0, 0.035, 1),
     Group.LIPS: Rule(0.04, 0.1, 0.04, 1.0, 0.21, 1.0, 0.035, 1),
-    Group.HAIR: Rule(0.07, 0.0, 0.05, 0.15, 0.15, 0.6, 0.015, 0),
+    Group.HAIR: Rule(0.07, 0.0, 0.05, -0.1, 0.15, 0.6, 0.015, 0),
     Group.EYES_AND_TEETH: Rule(0.0, 0.05, 0.3, 0.3, 0.35, 0.5, 0.01, 0, variety=0.3),
     Group.CLOTHES: Rule(0.08, 0.05, 0.03, 0.3, 0.3, 0.7, 0.03, 0),
 }

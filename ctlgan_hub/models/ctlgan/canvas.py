@@ -1,4 +1,4 @@
-"""The pattern that a style paints its background from, and lays its broad strokes along."""
+"""What a style paints its background from: plain paper, or a pattern that it also lays its broad strokes along."""
 
 import torch
 import torch.nn.functional as F
@@ -8,6 +8,17 @@ from ctlgan_hub.models.layers import convolve
 
 SIDE = 48  # cells of the structure code, which is more than a portrait has
 _RATE = 4.0  # how much faster than a convolution the pattern learns, since a step sees each cell at most once
+
+
+class Paper(nn.Module):
+    """One learned code for all of the background."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.ground = nn.Parameter(torch.zeros(channels, 1, 1))
+
+    def forward(self, structure: Tensor, background: Tensor, noise: Tensor | None) -> Tensor:
+        return structure.float().lerp(self.ground, _empty(background, structure))
 
 
 class Canvas(nn.Module):
@@ -32,6 +43,10 @@ class Canvas(nn.Module):
             for axis, side in enumerate(structure.shape[2:])
         )
         part = (_RATE * self.pattern).permute(1, 2, 0)[rows[:, :, None], columns[:, None]].permute(0, 3, 1, 2)
-        # A cell that the outline crosses keeps its code.
-        empty = F.avg_pool2d(background.float(), background.shape[2] // structure.shape[2]) ** 4
-        return (structure + convolve(part, self.over)).float().lerp(convolve(part, self.behind) + self.ground, empty)
+        behind = convolve(part, self.behind) + self.ground
+        return (structure + convolve(part, self.over)).float().lerp(behind, _empty(background, structure))
+
+
+def _empty(background: Tensor, structure: Tensor) -> Tensor:
+    """A cell that the outline crosses keeps its code."""
+    return F.avg_pool2d(background.float(), background.shape[2] // structure.shape[2]) ** 4

@@ -17,7 +17,7 @@ from ctlgan_hub.errors import ModelError
 from ctlgan_hub.hub.cards import Card
 from ctlgan_hub.models.ctlgan.adapter import Adapter
 from ctlgan_hub.models.ctlgan.blocks import Block
-from ctlgan_hub.models.ctlgan.canvas import Canvas
+from ctlgan_hub.models.ctlgan.canvas import Canvas, Paper
 from ctlgan_hub.models.ctlgan.encoder import INPUT_SIZE, Encoder, Space
 from ctlgan_hub.models.ctlgan.finish import Finish
 from ctlgan_hub.models.ctlgan.regions import Region
@@ -78,7 +78,7 @@ class Decoder(HubModel):
             that the layers under it would, and they are skipped.
         adapter_width: Width of the `Adapter` that a style adds at 32 px; 0 in a base.
         finish_width: Width of a style's `Finish` and `Canvas`, or 0 for neither. With them it has one w for everyone.
-        finish_scale: 2 or 4: the most that the finish has learned to enlarge. At 1 there is only the canvas.
+        finish_scale: 2 or 4: the most that the finish has learned to enlarge. At 1, `Paper` stands in for both.
         uses_structure: If not, it paints from z+ alone, as in the paper, even if its encoder gives a structure code.
         encoder_fingerprint: The encoder whose codes this decoder was trained on.
         source_fingerprint: In a style of a base that has no encoder, that base's decoder, through which the codes
@@ -135,8 +135,12 @@ class Decoder(HubModel):
         self.adapter = Adapter(widths[STRUCTURE_BLOCK], adapter_width, latent_size) if adapter_width else None
         if finish_width and not (adapter_width and finish_scale in (1, 2, 4)):
             raise ModelError("a finish needs an adapter, and a scale of 1, 2 or 4")
-        self.canvas = Canvas(widths[STRUCTURE_BLOCK], finish_width) if finish_width else None
-        self.finish = Finish(widths[-1], finish_width) if finish_width and finish_scale > 1 else None
+        self.canvas: Canvas | Paper | None = None
+        self.finish: Finish | None = None
+        if finish_width and finish_scale == 1:
+            self.canvas = Paper(widths[STRUCTURE_BLOCK])
+        elif finish_width:
+            self.canvas, self.finish = Canvas(widths[STRUCTURE_BLOCK], finish_width), Finish(widths[-1], finish_width)
 
     @property
     def encoder(self) -> Encoder | None:

@@ -48,7 +48,7 @@ class AdaptSettings(RunSettings):
     colour: float = setting(2.5, "weight of stroke matching's colours")
     gram: float = setting(4.0, "weight of the exemplars' Gram matrices")
     broad: float = setting(0.5, "weight of the exemplars' broad strokes, seen at half the size, against the others'")
-    finish: int = setting(4, "4 or 2: how far the finish enlarges; 1: none, for crisp lines; 0: no canvas either")
+    finish: int = setting(4, "4 or 2: how far the finish enlarges; 1: crisp lines on plain paper; 0: neither")
     window: int = setting(128, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
     views: int = setting(14, "windows that are cut from the exemplars at each scale, and at least one from each")
     pool: int = setting(35, "batches that are kept in memory and used in turn (0: new ones at every step)")
@@ -113,10 +113,11 @@ _BUILT_IN = replace(
 _LINES = replace(_BUILT_IN, broad=0.0)
 # With two faces in a batch, each is the other's negative in the triplet.
 _IN_PAIRS = replace(_BUILT_IN, steps=480, batch=2, window=128, pool=126, gram=6.0)
+_ON_PAPER = replace(_IN_PAIRS, steps=700, pool=175, finish=1, broad=0.0)
 
 PRESETS = {
     "default": _DEFAULT,
-    "cartoon": replace(_LINES, triplet=6.0, adversarial=0.7, finish=2),
+    "cartoon": replace(_ON_PAPER, triplet=4.5, gram=4.0, warp=True),
     "charcoal": replace(_BUILT_IN, triplet=4.0, grey=True),
     "engraving": replace(_IN_PAIRS, triplet=6.0, broad=0.0, grey=True),
     "fauve": replace(_BUILT_IN, triplet=3.0, broad=1.0),
@@ -124,11 +125,11 @@ PRESETS = {
     "mosaic": replace(_LINES, triplet=5.0),
     "mucha": replace(_LINES, triplet=4.0),
     "pointillist": replace(_BUILT_IN, triplet=5.0),
-    "raphael": replace(_BUILT_IN, triplet=2.0, colour=5.0),
+    "raphael": replace(_IN_PAIRS, steps=300, pool=98, start="rembrandt", triplet=3.0, colour=5.0, keep_tone=0.75),
     "rembrandt": replace(_BUILT_IN, triplet=2.5, keep_tone=0.6),
-    "renoir": replace(_BUILT_IN, triplet=2.5, colour=5.0),
-    "sketch": replace(_LINES, triplet=3.5),
-    "ukiyo-e": replace(_LINES, triplet=4.0),
+    "renoir": replace(_IN_PAIRS, steps=400, pool=112, start="van-gogh", triplet=2.2, colour=5.0, broad=1.0),
+    "sketch": replace(_ON_PAPER, triplet=3.5, adversarial=1.5),
+    "ukiyo-e": replace(_ON_PAPER, triplet=3.5, adversarial=0.7, gram=2.0),
     "van-gogh": replace(_BUILT_IN, triplet=3.5),
     "woodcut": replace(_LINES, triplet=7.0, adversarial=0.7, finish=2),
     "sunglasses": replace(
