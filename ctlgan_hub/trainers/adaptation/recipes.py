@@ -125,11 +125,11 @@ PRESETS = {
     "mosaic": replace(_LINES, triplet=5.0),
     "mucha": replace(_LINES, triplet=4.0),
     "pointillist": replace(_BUILT_IN, triplet=5.0),
-    "raphael": replace(_IN_PAIRS, steps=300, pool=98, start="rembrandt", triplet=3.0, colour=5.0, keep_tone=0.75),
+    "raphael": replace(_IN_PAIRS, steps=300, pool=98, start="rembrandt", triplet=3.0, colour=5.0),
     "rembrandt": replace(_BUILT_IN, triplet=2.5, keep_tone=0.6),
     "renoir": replace(_IN_PAIRS, steps=400, pool=112, start="van-gogh", triplet=2.2, colour=5.0, broad=1.0),
     "sketch": replace(_ON_PAPER, triplet=3.5, adversarial=1.5),
-    "ukiyo-e": replace(_ON_PAPER, triplet=3.5, adversarial=0.7, gram=2.0),
+    "ukiyo-e": replace(_ON_PAPER, steps=600, pool=154, triplet=2.8, gram=5.0),
     "van-gogh": replace(_BUILT_IN, triplet=3.5),
     "woodcut": replace(_LINES, triplet=7.0, adversarial=0.7, finish=2),
     "sunglasses": replace(
