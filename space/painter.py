@@ -101,7 +101,7 @@ class Found(NamedTuple):
 
 
 def _weigh(photo: Encoded | Prepared) -> int:
-    """With what styles without a finish have added to its codes since it was encoded."""
+    """With what styles have added to its codes since it was encoded."""
     codes = [code for result in photo.codes for code in result] if isinstance(photo, Encoded) else []
     return photo.nbytes + sum(bytes_in([*code.kept.values()]) for code in codes)
 

@@ -126,7 +126,7 @@ def test_a_sweep_takes_the_old_files_of_every_run_and_nothing_else(tmp_path):
 def test_what_a_style_adds_to_an_encoded_photo_counts_against_the_budget(services, monkeypatch):
     monkeypatch.setattr(painter, "_encoded", memory := Memory(limits.PHOTO_BYTES, 1, 60, painter._weigh))
     framing, weights = Framing("portrait", 64, face=1), []
-    for name in ("charcoal", "sketch"):  # with a finish, and without
+    for name in ("charcoal", "woodcut"):  # with a canvas, and without
         painter.paint("ida", PHOTO, services.styles.shared[name], framing, Look())
         weights.append(memory.weight)
     [encoded] = memory.of("ida").values()
