@@ -133,12 +133,12 @@ def app_clip() -> Work:
     return partial(app_client().predict, handle_file("clip.gif"), "sketch", api_name="/paint_video")
 
 
-def app(endpoint: str, size: str, new: bool = True, **options: Any) -> Work:
+def app(endpoint: str, name: str, new: bool = True, **options: Any) -> Work:
     """Each call uploads a photo that the app has not seen, if `new`. The client is in the server's process."""
     from gradio_client import handle_file
 
     client, calls = app_client(), count()
-    photo, styles = Path(f"{size}.jpg").read_bytes(), cycle(["sketch"] if new else ["sketch", "ukiyo-e"])
+    photo, styles = Path(f"{name}.jpg").read_bytes(), cycle(["sketch"] if new else ["sketch", "ukiyo-e"])
 
     def call() -> object:
         Path("upload.jpg").write_bytes(photo + bytes(next(calls) * new))
