@@ -34,14 +34,12 @@ def discriminator_loss(
     return generator_loss(real, valid) + generator_loss([-logits for logits in fake], judged)
 
 
-def gan_losses(
-    discriminator: nn.Module, real: Sequence[Tensor], fake: Sequence[Tensor], valid: Tensor | None = None
-) -> tuple[Tensor, Tensor]:
+def gan_losses(discriminator: nn.Module, real: Sequence[Tensor], fake: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """The generator's loss and the discriminator's, on lists of feature maps. Each reaches only its own network."""
     with frozen(discriminator):
         generator = generator_loss(discriminator(fake))
     both, count = discriminator([torch.cat([a, b.detach()]) for a, b in zip(real, fake, strict=True)]), len(real[0])
-    return generator, discriminator_loss([x[:count] for x in both], [x[count:] for x in both], valid)
+    return generator, discriminator_loss([x[:count] for x in both], [x[count:] for x in both])
 
 
 def r1_penalty(gradient: Tensor) -> Tensor:

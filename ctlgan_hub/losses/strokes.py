@@ -33,10 +33,12 @@ def parts_of(regions: Tensor) -> Tensor:
 
 def thinned(features: Sequence[Tensor], phase: int = 0) -> list[Tensor]:
     """VGG's layers at every `STRIDE`-th pixel, which `phase` chooses among a cell's 16."""
-    steps = [max(STRIDE >> layer, 1) for layer in range(len(features))]
+    steps = [max(x.shape[2] // features[2].shape[2], 1) for x in features]  # the third layer is at that stride already
     top, left = divmod(phase, STRIDE)
-    maps = (x[:, :, top * n // STRIDE :: n, left * n // STRIDE :: n] for x, n in zip(features, steps, strict=True))
-    return [x.contiguous(memory_format=torch.channels_last) for x in maps]
+    # A slice's gradient is laid out in the order of its axes, and VGG's backward pass is slow unless channels are last.
+    maps = (x.permute(0, 2, 3, 1) for x in features)
+    kept = (x[:, top * n // STRIDE :: n, left * n // STRIDE :: n] for x, n in zip(maps, steps, strict=True))
+    return [x.contiguous().permute(0, 3, 1, 2) for x in kept]
 
 
 def rows(maps: Tensor) -> Tensor:

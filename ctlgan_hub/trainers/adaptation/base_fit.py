@@ -28,16 +28,17 @@ def fit_to_base(settings: AdaptSettings, base: Base, given: Collection[str]) -> 
     """Change what the user has not `given`, and refuse what they have if it cannot work on this base."""
     decoder = base.decoder
     lite = decoder.traits.lite and settings.guided
-    windowed = lite and base.discriminator is None and settings.triplet_kind not in TRIPLET_KINDS[2:]
+    judges_whole = base.discriminator is not None or settings.anchor_every > 0
+    windowed = lite and not judges_whole and settings.triplet_kind not in TRIPLET_KINDS[2:]
     needs = {
         "photos": (decoder.encoder is not None, "an encoder"),
         "scene_every": (decoder.traits.paints_scenes, "the lite architecture, which paints whole pictures"),
         "finish": (lite, "the lite architecture and its structure code"),
-        "window": (windowed, "the lite architecture and no discriminator, and a triplet that needs no nearby z"),
+        "window": (windowed, "the lite architecture, and no discriminator, anchor steps or triplet of nearby z"),
         "start": (lite and settings.finish and not settings.base, "the built-in weights, and a --finish"),
         "warp": (decoder.traits.has_structure and decoder.traits.faces, "a structure code of faces"),
         "glasses": (lite and decoder.traits.faces, "the lite architecture and a structure code of faces"),
-        "r1": (base.discriminator is not None or not settings.guided, "a discriminator, or --no-guided"),
+        "r1": (judges_whole or not settings.guided, "a discriminator, or --anchor-every or --no-guided"),
         "path_length": (base.discriminator is not None, "a discriminator"),
     }
     for name in given:

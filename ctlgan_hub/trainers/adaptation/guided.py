@@ -8,7 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ctlgan_hub.faces.parsing import area
 from ctlgan_hub.losses.groups import weighted_area
+from ctlgan_hub.losses.likeness import detail_loss
 from ctlgan_hub.losses.matching import LAYERS
 from ctlgan_hub.losses.strokes import STRIDE, parts_of, thinned
 from ctlgan_hub.losses.texture import MeanGram, gram_loss, grams
@@ -36,6 +38,7 @@ UNLIKE_EXEMPLARS = {Region.MOUTH: 0.9, Region.GLASSES: 0.5}
 FEATURES = {Region.EYES: 8.0, Region.MOUTH: 9.0, Region.LIPS: 5.0, Region.GLASSES: 4.0, Region.BROWS: 3.0}
 AREAS = {Region.NOSE: 2.0, Region.SKIN: 1.0, Region.EARS: 1.0}
 AREAS |= dict.fromkeys((Region.HAIR, Region.HAT, Region.NECK, Region.CLOTHES), 0.7)
+FACE = (Region.SKIN, Region.NOSE, *FEATURES)
 
 Terms = dict[str, Tensor]
 
@@ -58,7 +61,9 @@ class GuidedObjective(PaperObjective):
             wholes = [Surroundings(x, sources.base.traits.faces, run.device) for x in exemplars]
             for name, (scale, side, depth) in scales.items():
                 windows = cut_windows(wholes, scale, max(settings.views, len(exemplars)), side)
-                self.imitations[name] = Imitation(windows, partial(self.features, depth=depth))
+                self.imitations[name] = Imitation(
+                    windows, partial(self.features, depth=depth), min(depth, settings.judged)
+                )
             self.grams = [grams(x, art.valid).mean(0, keepdim=True) for x in self.exemplar_features]
             self.gram = MeanGram(self.grams)
             if settings.triplet and self.fine_scales:
@@ -92,7 +97,10 @@ class GuidedObjective(PaperObjective):
         terms = self.equation_8(decoder, seen, _likeness(batch, sitters.regions))
         terms |= self._imitate("plain", seen.portraits, seen.output, sitters.pictures, sitters.regions)
         gram = 0 if batch.scene else settings.gram
-        terms |= weighted(gram=(gram, lambda: self.gram([grams(x) for x in seen.output[:LAYERS]])))
+        terms |= weighted(
+            gram=(gram, lambda: self.gram([grams(x) for x in seen.output[:LAYERS]])),
+            detail=(settings.detail, lambda: _light_and_shade(sitters, seen.portraits)),
+        )
         if settings.broad:
             half = F.avg_pool2d(seen.portraits, 2)
             features, regions = self.features(half, LAYERS, batch.phase), F.avg_pool2d(sitters.regions, 2)
@@ -146,6 +154,11 @@ def _likeness(batch: Batch, regions: Tensor) -> Tensor | None:
     if batch.faceless:
         return None
     return weighted_area(regions, AREAS) + F.max_pool2d(weighted_area(regions, FEATURES), 3, 1, 1)
+
+
+def _light_and_shade(sitters: Sitters, portraits: Tensor) -> Tensor:
+    face = resized(area(sitters.regions, *FACE).float(), portraits.shape[2])
+    return detail_loss(sitters.pictures.float(), portraits.float(), face)
 
 
 def _named(scale: str, terms: Terms) -> Terms:

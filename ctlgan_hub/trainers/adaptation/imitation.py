@@ -13,15 +13,16 @@ from ctlgan_hub.pictures.tensors import luminance
 from ctlgan_hub.trainers.adaptation.windows import Windows
 
 DRAWN = 1024  # of the exemplars' places in a step, for each portrait
-JUDGED_LAYERS = 3  # a critic of deeper ones would ask for the exemplars' faces
 _AT_ONCE = 4
 
 
 class Imitation(nn.Module):
     """Holds the VGG features, the colour and the part of every place in the exemplars' windows."""
 
-    def __init__(self, windows: Windows, features: Callable[[Tensor], list[Tensor]]) -> None:
+    def __init__(self, windows: Windows, features: Callable[[Tensor], list[Tensor]], judged: int) -> None:
+        """The critic reads the first `judged` layers."""
         super().__init__()
+        self.judged = judged
         side, kept = windows.parts.shape[2], rows(windows.weights)[:, 0] > 0
         layers = [
             rows(nn.functional.interpolate(torch.cat(x), side))[kept].to(x[0].dtype)
@@ -35,7 +36,7 @@ class Imitation(nn.Module):
         self.centres = [(shares.T.to(x) @ x)[0] for x in layers]
         self.layers = [x.sub_(centre) for x, centre in zip(layers, self.centres, strict=True)]
         self.odds = self.parts * self.weights / ((self.parts * self.weights).sum(0) + 10)
-        self.critic = PlaceCritic(self.layers[:JUDGED_LAYERS], self.parts.shape[1])
+        self.critic = PlaceCritic(self.layers[:judged], self.parts.shape[1])
 
     def palette(self) -> Tensor:
         """The mean colour of each part. One that the exemplars hardly show takes the mean of them all."""
@@ -63,7 +64,8 @@ class Imitation(nn.Module):
             for a, b, x in zip(ours, theirs, features, strict=False)
         ]
         colours = rows(resized(pictures, pictures.shape[2] // STRIDE)) - self.colours[drawn[matched[1][1]]]
-        real, fake = (torch.cat(x[:JUDGED_LAYERS], 1) for x in (theirs, ours))
+        spread = [rows(nn.functional.interpolate(x, parts.shape[2])) for x in features[: self.judged]]
+        real, fake = torch.cat(theirs[: self.judged], 1), torch.cat(spread, 1) - torch.cat(self.centres[: self.judged])
         with frozen(self.critic):
             fooled = generator_loss([as_map(self.critic(fake, rows(parts)))], mask)
         logits = self.critic(torch.cat([real, fake.detach()]), torch.cat([their_parts, rows(parts)]))

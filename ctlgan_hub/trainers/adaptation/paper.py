@@ -63,7 +63,7 @@ class PaperObjective(nn.Module):
                 stranger = self.features(resized(typical.pictures[:1], sources.window), STAGES)
                 self.triplet = Triplet(self.settings, vgg.calibration, stranger)
         self.adversary: StyleGanAdversary | FeatureAdversary | None = adversary
-        if adversary is None and not self.settings.guided:  # which has critics of its own
+        if adversary is None and (self.settings.anchor_every or not self.settings.guided):
             self.adversary = FeatureAdversary(run, self.settings, art, self.exemplar_features, self.vgg)
 
     def groups(self) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from ctlgan_hub.trainers.settings import RunSettings, setting
 TRIPLET_KINDS = ("cross-domain", "positive-only", "noised", "in-domain")
 KL_KINDS = ("adain", "features")
 WINDOWS = (64, 96, 128, 160, 192, 224, 256)
-GUIDES = ("matching", "colour", "gram", "broad", "finish", "window", "start", "glasses")
+GUIDES = ("matching", "colour", "gram", "judged", "detail", "broad", "finish", "window", "start", "glasses")
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class AdaptSettings(RunSettings):
     matching: float = setting(4.0, "weight of stroke matching's features")
     colour: float = setting(2.5, "weight of stroke matching's colours")
     gram: float = setting(4.0, "weight of the exemplars' Gram matrices")
+    judged: int = setting(3, "VGG layers that critics read, up to 4, which asks for the exemplars' eyes and noses")
+    detail: float = setting(0.0, "weight of the face's light and shade, which keeps likeness under a weak triplet")
     broad: float = setting(0.5, "weight of the exemplars' broad strokes, seen at half the size, against the others'")
     finish: int = setting(4, "4 or 2: how far the finish enlarges; 1: crisp lines on plain paper; 0: neither")
     window: int = setting(128, "side of the part of a 256 px face that a step paints: a multiple of 32 (0: all of it)")
@@ -65,6 +67,8 @@ class AdaptSettings(RunSettings):
                 raise CtlganError(f"--{flag}-kind must be one of {', '.join(choices)}, not {value!r}")
         if self.finish not in (0, 1, 2, 4):
             raise CtlganError(f"--finish must be 0, 1, 2 or 4, not {self.finish}")
+        if self.judged not in (1, 2, 3, 4):
+            raise CtlganError(f"--judged must be from 1 to 4, not {self.judged}")
         if self.window not in (0, *WINDOWS):
             raise CtlganError(f"--window must be 0 or one of {', '.join(map(str, WINDOWS))}, not {self.window}")
         if self.photos and self.triplet_kind in TRIPLET_KINDS[2:]:
@@ -144,7 +148,26 @@ PRESETS = {
         scene_every=0,
         warp=False,
     ),
-    "sketch-benchmark": replace(_LINES, triplet=2.0, finish=2, aligned=True, scene_every=0),
+    "sketch-benchmark": replace(
+        _LINES,
+        steps=1200,
+        learning_rate=0.025,
+        adversarial=2.5,
+        anchor_every=4,
+        triplet=0.5,
+        matching=2.0,
+        colour=1.0,
+        gram=3.0,
+        judged=4,
+        detail=2.0,
+        finish=0,
+        window=0,
+        views=20,
+        pool=400,
+        keep_tone=0.0,
+        scene_every=0,
+        aligned=True,
+    ),
     "paper-sketches": replace(_PAPER, triplet=0.05, steps=5000, positive_weight=1.5),
     "paper-raphael": replace(_PAPER, triplet=0.05, steps=3000),
     "paper-caricature": replace(_PAPER, triplet=0.02, steps=3000),

@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 
 from ctlgan_hub import PortraitPipeline, adapt, load_style, read_exemplars
+from ctlgan_hub.errors import CtlganError
 from ctlgan_hub.trainers.adaptation.recipes import TRIPLET_KINDS
 from ctlgan_hub.trainers.adaptation.start import STARTS
 from ctlgan_hub.trainers.adaptation.windows import Surroundings
@@ -79,10 +80,10 @@ def test_no_feature_of_a_photo_is_kept_for_a_checkpoint(quick, hopper, faces_fol
 
 def test_the_papers_presets_paint_through_z_plus_alone_with_r1(quick, hopper, astronaut, tmp_path):
     trainer = adapt_trainer(hopper, "paper-sketches", **quick)
-    terms = losses(trainer, 16)
+    terms, adversary = losses(trainer, 16), trainer.objective.adversary
     assert trainer.shown.structure is None and trainer.paper_schedule
     assert moves(terms["triplet"], [trainer.decoder.constant])
-    assert moves(terms["r1"], trainer.objective.adversary.parameters())
+    assert all(moves(terms["r1"], head.parameters()) for head in (adversary.images, *adversary.patches))
     trainer.export(tmp_path)
     pipe = PortraitPipeline.from_style(tmp_path)
     assert not pipe.decoder.traits.has_structure and pipe(astronaut).images[0].size == (256, 256)
@@ -90,13 +91,41 @@ def test_the_papers_presets_paint_through_z_plus_alone_with_r1(quick, hopper, as
 
 def test_the_paper_judges_whole_pictures_only_on_anchor_steps(quick, hopper):
     trainer = adapt_trainer(hopper, "paper-sketches", **quick)
+    adversary = trainer.objective.adversary
+    torch.nn.init.normal_(adversary.images[-1].weight, std=0.01)  # it starts flat
     for step, whole in ((4, True), (5, False)):
         terms = losses(trainer, step)
         assert set(terms) == {"adversarial", "discriminator", "triplet", "kl"}
-        assert moves(terms["discriminator"], trainer.objective.adversary.images.parameters()) == whole
-        assert moves(terms["discriminator"], trainer.objective.adversary.patches.parameters()) != whole
+        assert moves(terms["discriminator"], adversary.images.parameters()) == whole
+        assert moves(terms["discriminator"], adversary.patches[0].parameters()) != whole
+        assert moves(terms["discriminator"], adversary.patches[-1].blocks.parameters())  # which the two share
         assert moves(terms["adversarial"], trainer.decoder.fine_parameters())
     assert not any(parameter.requires_grad for parameter in trainer.decoder.mapping.parameters())
+
+
+def test_anchor_steps_bring_the_papers_discriminators_to_the_guided_objective(quick, hopper):
+    trainer = adapt_trainer(hopper, anchor_every=4, r1=10.0, **quick)
+    assert trainer.settings.window == 0 and {"strokes", "adversarial", "r1"} <= set(losses(trainer, 16))
+    assert moves(losses(trainer, 1)["adversarial"], [trainer.decoder.adapter.output])
+    with pytest.raises(CtlganError, match=r"--window needs .* anchor steps"):
+        adapt_trainer(hopper, anchor_every=4, window=64, **quick)
+
+
+def test_detail_is_least_for_a_portrait_that_has_the_photos_light_and_shade(vgg_file, hopper):
+    trainer = adapt_trainer(hopper, base="", vgg=vgg_file, detail=2.0, finish=0, start="", views=2)
+    assert moves(losses(trainer, 1)["detail"], [trainer.decoder.adapter.output])
+    values = {}
+    for gain in (0.5, -0.5):
+        trainer.objective.paint_sitters = lambda decoder, sitters, scene, gain=gain: gain * sitters.pictures + 0.2
+        values[gain] = losses(trainer, 1)["detail"].item()
+    assert values == pytest.approx({0.5: 0, -0.5: 4}, abs=0.05)
+
+
+@pytest.mark.parametrize(("judged", "channels"), [(1, 8), (4, 8 + 16 + 32 + 64)])
+def test_the_critics_read_as_many_layers_as_are_judged(quick, hopper, judged, channels):
+    trainer = adapt_trainer(hopper, judged=judged, **quick)
+    assert len(trainer.objective.imitations["plain"].critic.gain) == channels
+    assert moves(losses(trainer, 1)["strokes"], [trainer.decoder.adapter.output])
 
 
 def test_each_triplet_ablation_is_another_loss(quick, hopper):
