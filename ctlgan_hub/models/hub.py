@@ -55,6 +55,10 @@ class HubModel(Shareable, ModelMixin, ConfigMixin, PyTorchModelHubMixin):  # typ
     facts: Mapping[str, Any] = MappingProxyType({})
     partners: Mapping[str, Any] = MappingProxyType({})
 
+    def register_to_config(self, **values: Any) -> None:
+        """Diffusers lists the settings that began at their defaults, and `from_config` would undo changes to those."""
+        super().register_to_config(**{name: value for name, value in values.items() if name != "_use_default_values"})
+
     @property
     def device(self) -> torch.device:
         """Diffusers' own searches every layer for offloading hooks, which takes a twentieth of a portrait's time."""

@@ -89,6 +89,11 @@ def test_the_papers_presets_paint_through_z_plus_alone_with_r1(quick, hopper, as
     assert not pipe.decoder.traits.has_structure and pipe(astronaut).images[0].size == (256, 256)
 
 
+def test_a_style_of_the_built_in_base_is_painted_through_z_plus_as_it_was_trained(vgg_file, hopper, tmp_path):
+    style = adapt(hopper, tmp_path, preset="tgan", steps=1, batch=1, r1=0.0, vgg=vgg_file, progress=False)
+    assert not style.traits.has_structure and not load_style(tmp_path).traits.has_structure
+
+
 def test_the_paper_judges_whole_pictures_only_on_anchor_steps(quick, hopper):
     trainer = adapt_trainer(hopper, "paper-sketches", **quick)
     adversary = trainer.objective.adversary
