@@ -16,8 +16,8 @@ def test_a_weight_that_would_do_nothing_is_refused(quick, hopper):
         adapt(hopper, kl=1000.0, **quick)
     with pytest.raises(CtlganError, match="--start needs a base with the built-in weights"):
         adapt(hopper, start="fauve", **quick)
-    with pytest.raises(CtlganError, match="no setting detail"):
-        adapt(hopper, detail=1.0, **quick)
+    with pytest.raises(CtlganError, match="no setting content"):
+        adapt(hopper, content=1.0, **quick)
 
 
 def test_the_command_saves_a_style_that_opens_and_is_not_overwritten(quick, astronaut, faces_folder, tmp_path):
