@@ -36,7 +36,7 @@ class FeatureAdversary(nn.Module):
         self.patches = nn.ModuleList(PatchGan(x, [WIDTH], halve=False) for x in thinned(real))
         cell = real[-1].shape[2] // GRID
         output = nn.Conv2d(WIDTH, 1, GRID)
-        nn.init.zeros_(output.weight)  # or R1 spends hundreds of steps on undoing a random slope
+        nn.init.zeros_(output.weight)  # or R1 must first undo a random slope
         self.images = nn.Sequential(nn.Conv2d(WIDTH, WIDTH, cell, cell), nn.LeakyReLU(SLOPE), output)
 
     def group(self) -> dict[str, Any]:

@@ -61,9 +61,7 @@ class GuidedObjective(PaperObjective):
             wholes = [Surroundings(x, sources.base.traits.faces, run.device) for x in exemplars]
             for name, (scale, side, depth) in scales.items():
                 windows = cut_windows(wholes, scale, max(settings.views, len(exemplars)), side)
-                self.imitations[name] = Imitation(
-                    windows, partial(self.features, depth=depth), min(depth, settings.judged)
-                )
+                self.imitations[name] = Imitation(windows, partial(self.features, depth=depth), settings.judged)
             self.grams = [grams(x, art.valid).mean(0, keepdim=True) for x in self.exemplar_features]
             self.gram = MeanGram(self.grams)
             if settings.triplet and self.fine_scales:

@@ -20,7 +20,7 @@ class Imitation(nn.Module):
     """Holds the VGG features, the colour and the part of every place in the exemplars' windows."""
 
     def __init__(self, windows: Windows, features: Callable[[Tensor], list[Tensor]], judged: int) -> None:
-        """The critic reads the first `judged` layers."""
+        """The critic reads the first `judged` layers, or all if there are fewer."""
         super().__init__()
         self.judged = judged
         side, kept = windows.parts.shape[2], rows(windows.weights)[:, 0] > 0
